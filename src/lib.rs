@@ -1,0 +1,24 @@
+//! Governs what an AI agent does to a desktop, a browser or files.
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+pub mod contracts;
+mod error;
+mod governor;
+#[cfg(feature = "local")]
+pub mod local;
+pub mod runtime;
+mod state;
+
+#[doc(inline)]
+pub use contracts::{Action, Effect, Halt, Identity, Report, Scope, VerificationOutcome};
+pub use error::{ComputerUseError, Item, Result};
+pub use governor::{Governor, GovernorBuilder};
+#[cfg(feature = "local")]
+#[doc(inline)]
+pub use local::Actuator;
+#[doc(inline)]
+pub use runtime::{ComputerUseRuntime, Permit};
+pub use state::{
+    Approved, Blocked, Checkpoint, Executed, Leased, Outcome, Pending, Preview, Refused, Reserved,
+    Resumed, Route,
+};
