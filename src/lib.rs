@@ -6,8 +6,12 @@ mod error;
 mod governor;
 #[cfg(feature = "local")]
 pub mod local;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 pub mod runtime;
 mod state;
+#[cfg(feature = "testkit")]
+pub mod testkit;
 
 #[doc(inline)]
 pub use contracts::{Action, Effect, Halt, Identity, Report, Scope, VerificationOutcome};

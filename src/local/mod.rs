@@ -9,3 +9,5 @@ pub use actuator::{Actuator, ActuatorError, Dispatch, Probe, Reading};
 pub use classification::Classification;
 pub use path::TouchedPath;
 pub use policy::{DefaultPolicy, Policy, Proposal, Ruling};
+#[cfg(feature = "policy-file")]
+pub use policy::file::*;

@@ -1,5 +1,8 @@
 //! Who decides whether an action may run.
 
+#[cfg(feature = "policy-file")]
+pub(super) mod file;
+
 use std::borrow::Cow;
 use std::path::Path;
 

@@ -1,0 +1,13 @@
+//! Governs MCP servers, and speaks the governed protocol.
+
+mod actuator;
+mod connection;
+mod gateway;
+pub mod governed;
+pub mod profile;
+
+pub use actuator::*;
+pub use connection::*;
+pub use gateway::*;
+/// The MCP library that this module is built on, for connections of your own.
+pub use rmcp;
