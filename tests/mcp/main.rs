@@ -1,1 +1,5 @@
-//! Not written yet.
+//! The MCP connection, actuator and profiles, against `deskgate-test-server`.
+
+mod connection;
+mod process;
+mod support;
