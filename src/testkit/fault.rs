@@ -55,6 +55,7 @@ impl Fault {
 /// The faults of one call, sorted by when they strike.
 #[derive(Default)]
 pub(super) struct Faults {
+    pub(super) is_yielding: bool,
     before_work: Vec<Fault>,
     after_work: Vec<Fault>,
     changes: Vec<(String, Value)>,
@@ -70,9 +71,9 @@ impl Faults {
     }
 
     pub(super) async fn around<T>(&mut self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        strike(mem::take(&mut self.before_work)).await?;
+        strike(mem::take(&mut self.before_work), self.is_yielding).await?;
         let reply = work()?;
-        strike(mem::take(&mut self.after_work)).await?;
+        strike(mem::take(&mut self.after_work), self.is_yielding).await?;
         Ok(reply)
     }
 
@@ -95,8 +96,10 @@ fn member<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
     }
 }
 
-async fn strike(faults: Vec<Fault>) -> Result<()> {
-    yield_once().await;
+async fn strike(faults: Vec<Fault>, is_yielding: bool) -> Result<()> {
+    if is_yielding {
+        yield_once().await;
+    }
     for fault in faults {
         match fault {
             Fault::Error(error) => return Err(error),

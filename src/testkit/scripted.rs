@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::fault::Faults;
-use super::{Fault, lock};
+use super::{Fault, claim, lock};
 use crate::contracts::{
     Action, ActionClass, ActionId, Approval, Authority, Decision, VerificationOutcome,
 };
@@ -20,8 +20,7 @@ use crate::{Item, Pending, Result};
 /// as it is given a permit. So whatever is refused in a test was refused by the code under test.
 ///
 /// By default an action is an allowed, reversible edit, and its receipt is committed with evidence
-/// for its postcondition. Each call yields before and after its work, as one over a network would,
-/// so that a test can drop a future between a request and its reply.
+/// for its postcondition. A call with no fault is ready at once, so it never meets a time limit.
 #[derive(Clone)]
 pub struct ScriptedRuntime {
     pub(super) clock: Arc<dyn Clock>,
@@ -34,6 +33,7 @@ pub(super) struct Script {
     pub(super) verdict: Option<VerificationOutcome>,
     pub(super) standings: HashMap<ActionId, Standing>,
     pub(super) performed: Vec<Action>,
+    is_yielding: bool,
     held: Vec<(Item, String)>,
     granted: usize,
     faults: HashMap<Step, Faults>,
@@ -103,6 +103,7 @@ impl ScriptedRuntime {
             verdict: None,
             standings: HashMap::new(),
             performed: Vec::new(),
+            is_yielding: false,
             held: Vec::new(),
             granted: 0,
             faults: HashMap::new(),
@@ -124,6 +125,12 @@ impl ScriptedRuntime {
         self.script().class = class;
     }
 
+    /// Makes each call yield before and after its work, as one over a network would, so that a
+    /// test can drop a future between a request and its reply.
+    pub fn set_yielding(&self, is_yielding: bool) {
+        self.script().is_yielding = is_yielding;
+    }
+
     /// Makes `verify` say this, whatever the receipt holds.
     pub fn set_verdict(&self, verdict: VerificationOutcome) {
         self.script().verdict = Some(verdict);
@@ -136,12 +143,7 @@ impl ScriptedRuntime {
 
     /// Plays a person who says yes. The approval is returned, and is the action's standing.
     pub fn approve(&self, pending: &Pending) -> Approval {
-        let approval = Approval {
-            action_id: pending.action().id().clone(),
-            action_digest: pending.envelope().args_digest.clone(),
-            policy_digest: pending.policy().policy_digest.clone(),
-            authority: Authority::RuntimeHeld,
-        };
+        let approval = claim(pending, Authority::RuntimeHeld);
         self.set_standing(&approval.action_id, Standing::Approved(approval.clone()));
         approval
     }
@@ -226,7 +228,8 @@ impl ScriptedRuntime {
     fn start(&self, step: Step) -> (Running<'_>, Faults) {
         let mut script = self.script();
         script.events.push(Event::Started(step));
-        let faults = script.faults.remove(&step).unwrap_or_default();
+        let mut faults = script.faults.remove(&step).unwrap_or_default();
+        faults.is_yielding = script.is_yielding;
         (Running(self, step), faults)
     }
 }
