@@ -144,7 +144,7 @@ impl Governor {
         let revoke = Call::new(
             "halt",
             PATIENCE.min(context.call_limit),
-            &Span::none(),
+            &Span::current(),
             revoke,
         );
         revoke.finishing_on(context.cleanups.executor()).await
@@ -234,7 +234,13 @@ impl GovernorBuilder {
         if let Some((field, _)) = names.into_iter().find(|(_, name)| name.is_empty()) {
             return Err(ComputerUseError::invalid(field, "must not be empty"));
         }
-        Call::new("admit", call_limit, &Span::none(), runtime.admit(&identity)).await?;
+        Call::new(
+            "admit",
+            call_limit,
+            &Span::current(),
+            runtime.admit(&identity),
+        )
+        .await?;
         let mandate = Arc::new(Mandate::new(identity, clock));
         let cleanups = Arc::new(Cleanups::new(hook));
         Ok(Governor {

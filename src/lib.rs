@@ -19,7 +19,7 @@ pub use error::{ComputerUseError, Item, Result};
 pub use governor::{Governor, GovernorBuilder};
 #[cfg(feature = "local")]
 #[doc(inline)]
-pub use local::Actuator;
+pub use local::{Actuator, LocalRuntime, Supervisor};
 #[doc(inline)]
 pub use runtime::{ComputerUseRuntime, Permit};
 pub use state::{

@@ -56,7 +56,7 @@ fn name_the_field(error: serde_path_to_error::Error<serde_json::Error>) -> Compu
     ComputerUseError::invalid(shortened(path), shortened(reason))
 }
 
-pub(super) fn shortened(mut text: String) -> String {
+pub(crate) fn shortened(mut text: String) -> String {
     if let Some((end, _)) = text.char_indices().nth(MAX_QUOTED_CHARS) {
         text.replace_range(end.., "... (cut off)");
     }

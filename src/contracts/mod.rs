@@ -50,3 +50,5 @@ pub use time::Timestamp;
 pub(crate) use digest::Sha256Hex;
 #[cfg(feature = "local")]
 pub(crate) use ids::random_id;
+#[cfg(feature = "local")]
+pub(crate) use json::shortened;

@@ -59,6 +59,9 @@ impl<'a, T> Call<'a, T> {
         if let Poll::Ready(reply) = self.poll_reply(context) {
             return Poll::Ready(Some(reply));
         }
+        if self.limit == Duration::MAX {
+            return Poll::Pending;
+        }
         let timer = self.timer.get_or_insert_with(|| sleep(self.limit));
         Pin::new(timer).poll(context).map(|()| None)
     }

@@ -10,8 +10,8 @@ mod imp {
     pub(crate) struct Span(tracing::Span);
 
     impl Span {
-        pub(crate) fn none() -> Self {
-            Self(tracing::Span::none())
+        pub(crate) fn current() -> Self {
+            Self(tracing::Span::current())
         }
 
         pub(crate) fn of_action(identity: &Identity, action: &Action) -> Self {
@@ -47,7 +47,7 @@ mod imp {
     pub(crate) struct Span;
 
     impl Span {
-        pub(crate) fn none() -> Self {
+        pub(crate) fn current() -> Self {
             Self
         }
 
