@@ -101,7 +101,7 @@ impl<R: ComputerUseRuntime, F: Fixture> Trial<'_, R, F> {
         let second = self.approved(self.allowed()).await?;
         let first = self.leased(self.allowed()).await?;
         let queue = Box::pin(async { Ok(second.reserve().await?.acquire_lease().await?) });
-        let second = Call::new("acquire_lease", SECOND_WRITER_WAIT, &Span::none(), queue).await;
+        let second = Call::new("acquire_lease", SECOND_WRITER_WAIT, &Span::current(), queue).await;
         require(second.is_err(), "two leases were held at once")?;
         first.release().await?;
         Ok(self.leased(self.allowed()).await?.release().await?)
