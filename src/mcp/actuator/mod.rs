@@ -19,7 +19,7 @@ use self::progress::Listeners;
 use super::profile::{Builtin, ErasedProfile, Server, generic};
 use super::{CallError, CallFailure, Connection, Delivery, ToolChanges};
 use crate::Result;
-use crate::contracts::{Action, ActionId};
+use crate::contracts::{Action, ActionClass, ActionId};
 use crate::local::{Actuator, ActuatorError, Classification, Dispatch, PolicyFile, Probe, Reading};
 use crate::runtime::View;
 
@@ -127,6 +127,7 @@ impl Actuator for McpActuator {
                 listing.check_listed(tool)?;
                 let classes = inner.classes.as_ref();
                 let class = classes.and_then(|classes| classes.class_of(tool.as_str()));
+                let class = class.unwrap_or(ActionClass::Destructive);
                 generic::classify(action, class, &inner.server)
             }
         };

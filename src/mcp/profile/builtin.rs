@@ -1,7 +1,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::{ErasedProfile, generic};
+use super::ErasedProfile;
+use super::computer_use_mcp::ComputerUseMcp;
+use super::cua_driver::CuaDriver;
+use super::filesystem::Filesystem;
+use super::generic::Generic;
+use super::playwright::Playwright;
+use super::zavora::Zavora;
 use crate::ComputerUseError;
 
 /// The profiles that come with deskgate.
@@ -58,7 +64,14 @@ impl Builtin {
     }
 
     pub(in crate::mcp) fn instantiate(self) -> Box<dyn ErasedProfile> {
-        Box::new(generic::Generic)
+        match self {
+            Self::Filesystem => Box::new(Filesystem::default()),
+            Self::Playwright => Box::new(Playwright),
+            Self::CuaDriver => Box::new(CuaDriver::default()),
+            Self::ComputerUseMcp => Box::new(ComputerUseMcp),
+            Self::Zavora => Box::new(Zavora),
+            Self::Generic => Box::new(Generic),
+        }
     }
 }
 

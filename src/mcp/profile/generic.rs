@@ -68,13 +68,15 @@ impl Profile for Generic {
     }
 }
 
-/// Classifies a tool that no profile knows. `class` is the policy file's, if it gives one.
+/// A call of this class, which touches the arguments that are named like paths.
+///
+/// An observation that is told where to put its result overwrites that file.
 pub(in crate::mcp) fn classify(
     action: &Action,
-    class: Option<ActionClass>,
+    class: ActionClass,
     server: &Server,
 ) -> Classification {
-    let mut classification = Classification::new(class.unwrap_or(ActionClass::Destructive));
+    let mut classification = Classification::new(class);
     each_text(action.arguments(), &mut |name, text| {
         if is_path(name) {
             classification.paths.extend(server.paths(text));

@@ -3,11 +3,18 @@
 //! An [`McpActuator`](super::McpActuator) picks a [`Builtin`] profile by the server's name. For
 //! another server, classify its tools in the policy file, or implement [`Profile`].
 
+mod address;
 mod builtin;
+mod computer_use_mcp;
+mod cua_driver;
 mod erased;
+mod filesystem;
 pub(super) mod generic;
 mod paths;
+mod playwright;
 mod server;
+mod vocabulary;
+mod zavora;
 
 pub use builtin::Builtin;
 pub(super) use erased::ErasedProfile;

@@ -1,4 +1,4 @@
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -121,12 +121,12 @@ impl Server {
         Ok(tokio::task::spawn_blocking(|| Reading::of_file(path)).await??)
     }
 
-    pub(super) fn home(&self) -> Option<std::path::PathBuf> {
+    pub(super) fn home(&self) -> Option<PathBuf> {
         let launch = self.connection.launch();
         launch.map_or_else(std::env::home_dir, |launch| launch.home.clone())
     }
 
-    pub(super) fn folder(&self) -> Option<&Path> {
+    fn folder(&self) -> Option<&Path> {
         self.connection.launch()?.folder.as_deref()
     }
 }
