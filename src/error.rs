@@ -1,6 +1,8 @@
 use std::error::Error;
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::contracts::{
     Blocker, Effect, ExecutionReceipt, Halt, Report, RequestId, Scope, Visible,
 };
@@ -289,7 +291,8 @@ impl From<Blocker> for ComputerUseError {
 }
 
 /// The thing that a [`ComputerUseError`] is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Item {
     /// An [`Identity`](crate::Identity), or the session that it names.
@@ -312,7 +315,7 @@ pub enum Item {
 
 impl fmt::Display for Item {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("{self:?}").to_lowercase())
+        self.serialize(f)
     }
 }
 

@@ -121,8 +121,8 @@ impl Governor {
     /// Revokes authority, and then calls `interrupt` to stop the agent's own work.
     ///
     /// `interrupt` is called exactly once: also if revoking fails, takes more than two seconds, or
-    /// this future is dropped midway. Whatever the runtime does, no action that this governor has
-    /// previewed so far is dispatched afterwards.
+    /// this future is dropped midway. Whatever the runtime does, no state that this governor has
+    /// handed out so far leads to a dispatch. New previews and resumes are the runtime's to refuse.
     ///
     /// ```
     /// # use deskgate::{Governor, Halt, Result};

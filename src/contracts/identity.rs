@@ -32,7 +32,7 @@ pub struct Identity {
     pub agent_id: Option<AgentId>,
     /// The group that the agent works in.
     pub execution_group_id: Option<ExecutionGroupId>,
-    /// Recorded on every `tracing` span.
+    /// Recorded on every action's `tracing` span.
     pub correlation_id: Option<CorrelationId>,
     /// What the principal may do.
     pub scopes: Vec<Scope>,

@@ -1,6 +1,6 @@
 //! What the store holds. The serialised form of these types is the store's format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -259,6 +259,8 @@ impl Claim {
 pub(super) struct Orders {
     pub(super) emergency_stop: bool,
     pub(super) halted_sessions: BTreeMap<SessionId, Halt>,
+    /// The halted sessions that only paused themselves, and so may resume themselves.
+    pub(super) self_paused: BTreeSet<SessionId>,
     pub(super) remembered: Vec<Remembered>,
 }
 

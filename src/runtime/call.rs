@@ -51,6 +51,10 @@ impl<'a, T> Call<'a, T> {
         poll_fn(|context| self.poll_reply(context)).await
     }
 
+    pub(crate) fn name(&self) -> &'static str {
+        self.name
+    }
+
     pub(crate) fn timed_out(&self) -> ComputerUseError {
         ComputerUseError::TimedOut { call: self.name }
     }
@@ -93,16 +97,20 @@ impl<T> Future for Call<'_, T> {
 }
 
 impl<T: 'static> Call<'static, T> {
+    /// Leaves the call, if it is unanswered, to run to its end in the background.
+    pub(crate) fn finish_on(mut self, executor: &Executor) {
+        if self.future.get_mut().is_ok_and(|future| future.is_some()) {
+            executor.spawn(async move { drop(self.eventually().await) });
+        }
+    }
+
     /// Awaits the reply. If the wait times out or is dropped, the call still runs to its end.
     pub(crate) async fn finishing_on(self, executor: &Executor) -> Result<T> {
         let mut unfinished = Unfinished {
-            call: Some(self),
+            call: None,
             executor,
         };
-        let call = unfinished.call.as_mut().expect("it was just put there");
-        let reply = call.in_time().await.ok_or_else(|| call.timed_out())?;
-        unfinished.call = None;
-        reply
+        unfinished.call.insert(self).await
     }
 }
 
@@ -113,9 +121,8 @@ struct Unfinished<'a, T: 'static> {
 
 impl<T> Drop for Unfinished<'_, T> {
     fn drop(&mut self) {
-        if let Some(mut call) = self.call.take() {
-            self.executor
-                .spawn(async move { drop(call.eventually().await) });
+        if let Some(call) = self.call.take() {
+            call.finish_on(self.executor);
         }
     }
 }

@@ -15,6 +15,7 @@ mod trace;
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use call::{Call, join};
@@ -174,7 +175,8 @@ pub trait ComputerUseRuntime: Send + Sync + 'static {
 }
 
 /// A way of looking at a desktop or a page.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum View {
     /// As pixels.
     Visual,
@@ -183,7 +185,8 @@ pub enum View {
 }
 
 /// What became of an action that needed approval.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Standing {
     /// Nobody has decided.

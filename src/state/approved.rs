@@ -1,6 +1,6 @@
 use super::context::Job;
 use super::guard::Guard;
-use super::{Refused, Reserved};
+use super::{Preview, Refused, Reserved};
 use crate::Result;
 use crate::contracts::Report;
 
@@ -43,6 +43,17 @@ impl Approved {
             .await?
             .verify()
             .await
+    }
+
+    /// Previews the action again once its preview has expired: see [`Pending::refresh`](super::Pending::refresh).
+    ///
+    /// # Errors
+    ///
+    /// As [`Governor::preview`](crate::Governor::preview). The error gives `self` back.
+    pub async fn refresh(self) -> Result<Preview, Refused<Self>> {
+        Preview::refresh(&self.job)
+            .await
+            .map_err(|error| Refused { error, state: self })
     }
 
     /// Releases what is held, and falls back to this state.

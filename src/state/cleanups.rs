@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::future::poll_fn;
 use std::mem;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
 
@@ -26,7 +27,7 @@ struct Ledger {
     /// Clean-ups within their time limits, each with those who wait for it.
     running: BTreeMap<u64, Vec<Waker>>,
     /// Clean-ups that still listen for a reply past its time limit. Nobody waits for these.
-    overdue: BTreeMap<u64, ComputerUseError>,
+    overdue: BTreeMap<u64, &'static str>,
     failures: Vec<ComputerUseError>,
 }
 
@@ -78,7 +79,10 @@ impl Cleanups {
     pub(crate) fn take_failures(&self) -> Vec<ComputerUseError> {
         let mut ledger = self.ledger();
         let mut failures = mem::take(&mut ledger.failures);
-        failures.extend(mem::take(&mut ledger.overdue).into_values());
+        failures.extend(ledger.overdue.values().map(|&call| match call {
+            "execute_action" => ComputerUseError::TimedOut { call }.during_execution(),
+            _ => ComputerUseError::TimedOut { call },
+        }));
         failures
     }
 
@@ -94,15 +98,16 @@ pub(super) struct Cleanup {
 }
 
 impl Cleanup {
-    pub(super) fn mark_overdue(&mut self, time_out: ComputerUseError) {
-        self.cleanups.ledger().overdue.insert(self.number, time_out);
+    pub(super) fn mark_overdue(&mut self, call: &'static str) {
+        self.cleanups.ledger().overdue.insert(self.number, call);
         self.wake_waiters();
     }
 
     pub(super) fn report(&mut self, failures: impl IntoIterator<Item = ComputerUseError>) {
         for failure in failures {
             if let Some(hook) = &self.cleanups.hook {
-                hook(&failure);
+                // A hook that panics must not hide the failure from `shutdown`.
+                let _ = catch_unwind(AssertUnwindSafe(|| hook(&failure)));
             }
             let kept = &mut self.cleanups.ledger().failures;
             if kept.len() < MAX_FAILURES_KEPT {

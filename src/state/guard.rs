@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use super::context::Job;
 use super::slot::Slot;
-use crate::contracts::{ControlLease, ExecutionReceipt, Report, TargetReservation};
+use crate::contracts::{ControlLease, ExecutionReceipt, ReceiptStatus, Report, TargetReservation};
 use crate::runtime::{Call, Permit, binding};
 use crate::{ComputerUseError, Result};
 
@@ -94,6 +94,10 @@ impl Guard {
             .ok_or_else(|| call.timed_out().during_execution())?;
         self.holdings.execution = None;
         let receipt = reply.map_err(ComputerUseError::during_execution)?;
+        if receipt.status == ReceiptStatus::Pending {
+            // The action is still running, so its lease is left to expire.
+            self.holdings.lease = Slot::Empty;
+        }
         binding::validate_receipt(&receipt, self.job.case.envelope())?;
         Ok(receipt)
     }
@@ -168,7 +172,7 @@ impl Drop for Guard {
             if let Some(mut execution) = holdings.execution.take()
                 && execution.in_time().await.is_none()
             {
-                cleanup.mark_overdue(execution.timed_out().during_execution());
+                cleanup.mark_overdue(execution.name());
                 let _ = execution.eventually().await;
             }
             cleanup.report(holdings.release(&job).await);

@@ -5,7 +5,8 @@ use crate::{ComputerUseError, Effect};
 
 /// A failed step that gives the action back, so that a busy target does not cost an approval.
 ///
-/// The state in it holds nothing. `?` turns it into its [`ComputerUseError`].
+/// The state in it holds nothing; if its preview has expired, `refresh` it before trying again.
+/// `?` turns this into its [`ComputerUseError`].
 ///
 /// ```
 /// use deskgate::{Approved, Refused, Reserved, Result};

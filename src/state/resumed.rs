@@ -6,7 +6,7 @@ use super::executed::judge;
 use super::{Approved, Blocked, Checkpoint, Pending, Preview, Route};
 use crate::contracts::{Blocker, Report};
 use crate::runtime::{Call, Case, Span, Standing, binding};
-use crate::{Item, Result};
+use crate::{ComputerUseError, Item, Result};
 
 /// Where an action that needed approval stands now.
 ///
@@ -85,11 +85,15 @@ impl Resumed {
             Standing::Waiting => Ok(Self::Waiting(Pending { job })),
             Standing::Approved(approval) => {
                 case.check_route(Some(&approval))?;
-                if job.check_in_force().is_ok() {
-                    let approval = Some(Arc::new(approval));
-                    return Ok(Self::Approved(Approved {
-                        job: Job { approval, ..job },
-                    }));
+                match job.check_in_force() {
+                    Err(ComputerUseError::Expired { .. }) => {}
+                    Err(error) => return Err(error),
+                    Ok(()) => {
+                        let approval = Some(Arc::new(approval));
+                        return Ok(Self::Approved(Approved {
+                            job: Job { approval, ..job },
+                        }));
+                    }
                 }
                 // People take longer than envelopes last. The approval has to fit the new one too.
                 match Preview::refresh(&job).await?.route() {

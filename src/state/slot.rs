@@ -80,8 +80,13 @@ impl<T: Grant> Slot<T> {
         let Self::Releasing(call) = self else {
             return Ok(());
         };
-        let released = call.await;
-        *self = Self::Empty;
+        let released = call
+            .in_time()
+            .await
+            .unwrap_or_else(|| Err(call.timed_out()));
+        if let Self::Releasing(call) = mem::take(self) {
+            call.finish_on(job.context.cleanups.executor());
+        }
         released
     }
 
@@ -91,7 +96,7 @@ impl<T: Grant> Slot<T> {
         };
         let cleanups = &job.context.cleanups;
         let (job, mut cleanup) = (job.clone(), cleanups.begin());
-        cleanup.mark_overdue(call.timed_out());
+        cleanup.mark_overdue(call.name());
         cleanups.executor().spawn(async move {
             if let Ok(granted) = call.eventually().await
                 && let Some(release) = Arc::new(granted).release(&job)

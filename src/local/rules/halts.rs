@@ -1,17 +1,45 @@
 //! Pause, stop and the emergency stop.
 
 use super::{Decider, Ledger};
-use crate::contracts::{Blocker, Halt, SessionId};
+use crate::contracts::{Blocker, Halt, Identity, SessionId};
 use crate::local::audit::{Entry, Event};
 use crate::local::record::{Hold, Phase, Record, Stage};
 use crate::{ComputerUseError, Result};
 
 impl Ledger<'_> {
-    pub(super) fn check_not_halted(&self, session: &SessionId) -> Result<()> {
+    pub(in crate::local) fn halt_in_force(&self, session: &SessionId) -> Option<Halt> {
         let orders = self.tables.orders();
         let emergency = orders.emergency_stop.then_some(Halt::EmergencyStop);
-        let halt = emergency.or_else(|| orders.halted_sessions.get(session).copied());
-        halt.map_or(Ok(()), |halt| Err(ComputerUseError::Halted { halt }))
+        emergency.or_else(|| orders.halted_sessions.get(session).copied())
+    }
+
+    pub(super) fn check_not_halted(&self, session: &SessionId) -> Result<()> {
+        self.halt_in_force(session)
+            .map_or(Ok(()), |halt| Err(ComputerUseError::Halted { halt }))
+    }
+
+    /// A halt that the agent's side asks for.
+    pub(in crate::local) fn halt_self(&mut self, identity: &Identity, halt: Halt) -> Result<()> {
+        let (session, orders) = (&identity.session_id, self.tables.orders());
+        let is_own =
+            orders.self_paused.contains(session) || !orders.halted_sessions.contains_key(session);
+        self.halt(Some(session), halt, &Decider::agent(identity))?;
+        if halt != Halt::Pause || !is_own {
+            return Ok(());
+        }
+        let mut orders = self.tables.orders().clone();
+        orders.self_paused.insert(session.clone());
+        self.tables.set_orders(orders)
+    }
+
+    /// Lifts a pause that the agent's side asked for, and no other halt.
+    #[cfg(feature = "mcp")]
+    pub(in crate::local) fn lift_own_pause(&mut self, identity: &Identity) -> Result<()> {
+        let (session, orders) = (&identity.session_id, self.tables.orders());
+        if orders.self_paused.contains(session) && !orders.emergency_stop {
+            self.lift(Some(session), &Decider::agent(identity))?;
+        }
+        self.check_not_halted(session)
     }
 
     /// Halts one session or, with none, the whole store.
@@ -31,6 +59,7 @@ impl Ledger<'_> {
                     .entry(session.clone())
                     .or_insert(halt);
                 *in_force = halt.max(*in_force);
+                orders.self_paused.remove(session);
             }
             None => orders.emergency_stop = true,
         }
@@ -89,7 +118,10 @@ impl Ledger<'_> {
     ) -> Result<bool> {
         let mut orders = self.tables.orders().clone();
         let was_halted = match session {
-            Some(session) => orders.halted_sessions.remove(session).is_some(),
+            Some(session) => {
+                orders.self_paused.remove(session);
+                orders.halted_sessions.remove(session).is_some()
+            }
             None => std::mem::take(&mut orders.emergency_stop),
         };
         if was_halted {

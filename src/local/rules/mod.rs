@@ -20,7 +20,7 @@ pub(super) use settlement::{indeterminate_receipt, receipt_for};
 use super::audit::{Entry, Event};
 use super::record::{Phase, Record, Stage};
 use super::store::{Store, Survives, Tables, Topic, Watchers};
-use crate::contracts::{ActionEnvelope, Blocker, RequestId, Timestamp};
+use crate::contracts::{ActionEnvelope, Blocker, Identity, RequestId, Timestamp};
 use crate::runtime::Clock;
 use crate::{ComputerUseError, Result};
 
@@ -65,6 +65,13 @@ pub(super) struct Decider {
 }
 
 impl Decider {
+    fn agent(identity: &Identity) -> Self {
+        Self {
+            by: identity.principal_id.as_str().into(),
+            channel: "agent".into(),
+        }
+    }
+
     fn signs(&self, entry: Entry) -> Entry {
         Entry {
             by: Some(Arc::clone(&self.by)),

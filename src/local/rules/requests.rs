@@ -95,6 +95,9 @@ impl Ledger<'_> {
                 self.close(record, Blocker::Superseded, None)?;
                 Standing::Edited(edit)
             }
+            Phase::Running { .. } if record.grant.is_none() => {
+                Standing::Finished(Box::new(self.replay(&record)))
+            }
             Phase::Unknown { .. } | Phase::Finished { .. } => {
                 Standing::Finished(Box::new(self.replay(&record)))
             }

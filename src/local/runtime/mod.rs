@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use builder::LocalRuntimeBuilder;
 
 use super::record::Claimed;
-use super::rules::{Books, Decider, Proposed};
+use super::rules::{Books, Proposed};
 use super::store::Survives;
 use super::{Actuator, ActuatorError, Limits, Policy, Supervisor, TouchedPath};
 use crate::Result;
@@ -67,6 +67,37 @@ impl<A: Actuator> LocalRuntime<A> {
     /// Starts a runtime with limits or a clock of your own.
     pub fn builder(actuator: A, policy: impl Policy) -> LocalRuntimeBuilder<A> {
         LocalRuntimeBuilder::new(actuator, Box::new(policy))
+    }
+}
+
+/// What the governed server needs beyond the trait.
+#[cfg(feature = "mcp")]
+impl<A: Actuator> LocalRuntime<A> {
+    pub(crate) async fn halt_in_force(
+        &self,
+        session: &crate::contracts::SessionId,
+    ) -> Result<Option<Halt>> {
+        let session = session.clone();
+        self.0
+            .books
+            .apply(Survives::Crash, move |ledger| {
+                Ok(ledger.halt_in_force(&session))
+            })
+            .await
+    }
+
+    pub(crate) async fn lift_own_pause(&self, identity: &Identity) -> Result<()> {
+        let identity = identity.clone();
+        self.0
+            .books
+            .apply(Survives::PowerLoss, move |ledger| {
+                ledger.lift_own_pause(&identity)
+            })
+            .await
+    }
+
+    pub(crate) fn clock(&self) -> Arc<dyn crate::runtime::Clock> {
+        Arc::clone(&self.0.books.clock)
     }
 }
 
@@ -226,15 +257,11 @@ impl<A: Actuator> ComputerUseRuntime for LocalRuntime<A> {
     }
 
     async fn halt(&self, identity: &Identity, halt: Halt) -> Result<()> {
-        let decider = Decider {
-            by: identity.principal_id.as_str().into(),
-            channel: "agent".into(),
-        };
-        let session = identity.session_id.clone();
+        let identity = identity.clone();
         self.0
             .books
             .apply(Survives::PowerLoss, move |ledger| {
-                ledger.halt(Some(&session), halt, &decider)
+                ledger.halt_self(&identity, halt)
             })
             .await
     }
