@@ -195,6 +195,8 @@ pub enum Standing {
     Approved(Approval),
     /// A person replaced it with this action, which has not been previewed yet.
     Edited(Action),
+    /// The policy has changed since its preview, so it must be previewed again.
+    Outdated,
     /// It will not run.
     Closed {
         /// Why not.

@@ -105,6 +105,7 @@ impl Resumed {
                     route => Ok(route.into()),
                 }
             }
+            Standing::Outdated => Ok(Preview::refresh(&job).await?.route().into()),
             Standing::Edited(action) => {
                 let span = Span::of_action(&context.mandate.identity, &action);
                 Ok(Preview::propose(context, action, span)

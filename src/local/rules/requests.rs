@@ -4,8 +4,8 @@ use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::{Ledger, Proposed};
 use crate::contracts::{
-    Action, ActionDigest, ActionEnvelope, ActionPreview, Approval, Authority, Blocker, RequestId,
-    SessionId,
+    Action, ActionDigest, ActionEnvelope, ActionPreview, Approval, Authority, Blocker,
+    PolicyDigest, RequestId, SessionId,
 };
 use crate::local::record::{Phase, Record, Stage, forget_arguments_in};
 use crate::local::store::{Listener, Topic};
@@ -60,6 +60,7 @@ impl Ledger<'_> {
         &mut self,
         proposed: &Proposed,
         mut preview: ActionPreview,
+        policy: &PolicyDigest,
     ) -> Result<ControlFlow<Standing, Listener>> {
         let record = self.get(&proposed.id())?;
         proposed.check_is(&record).map_err(|error| match error {
@@ -82,6 +83,11 @@ impl Ledger<'_> {
         validate_same_preview(&preview, known)?;
 
         Ok(Break(match record.phase.clone() {
+            Phase::Waiting { .. } | Phase::Approved { .. }
+                if known.policy.policy_digest != *policy =>
+            {
+                Standing::Outdated
+            }
             Phase::Waiting { .. } => {
                 return Ok(Continue(
                     self.watchers.listen(Topic::Decided(record.id().clone())),

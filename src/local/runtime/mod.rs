@@ -183,8 +183,9 @@ impl<A: Actuator> ComputerUseRuntime for LocalRuntime<A> {
             .await?;
         loop {
             let (proposed, preview) = (self.0.proposed(identity, action), preview.clone());
+            let policy = self.0.policy_digest.clone();
             let look = self.0.books.apply(Survives::Crash, move |ledger| {
-                ledger.standing(&proposed, preview)
+                ledger.standing(&proposed, preview, &policy)
             });
             match (look.await?, wait.saturating_sub(started.elapsed())) {
                 (Break(standing), _) => return Ok(standing),
