@@ -1,0 +1,9 @@
+//! Two copies could execute twice.
+
+use deskgate::Leased;
+
+fn mistake(leased: Leased) -> Leased {
+    leased.clone()
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+//! A state cannot come from nowhere.
+
+use deskgate::Approved;
+
+fn mistake() -> Approved {
+    Approved::default()
+}
+
+fn main() {}

@@ -1,0 +1,9 @@
+//! Only `acquire_lease` makes one.
+
+use deskgate::Leased;
+
+fn mistake() -> Leased {
+    Leased {}
+}
+
+fn main() {}
