@@ -167,3 +167,16 @@ fn an_approval_is_parsed_only_with_exactly_one_authority() {
     }
     assert_invalid(from_value::<Approval>(with(&held, "scope", "all")), "scope");
 }
+
+#[tokio::test]
+async fn an_approved_action_whose_preview_has_expired_is_decided_again_by_a_refresh() {
+    let world = World::new().await;
+    let approved = world.approved().await;
+    world.clock.advance(LIFETIME);
+    let expired = approved.reserve().await.unwrap_err().state;
+
+    world.runtime.inject(Refresh, broken());
+    let expired = expired.refresh().await.unwrap_err().state;
+    let refreshed = allowed(expired.refresh().await.unwrap().route());
+    assert!(refreshed.run().await.unwrap().is_verified());
+}

@@ -210,3 +210,11 @@ async fn giving_up_reports_one_failure_as_it_is_and_two_together() {
             if matches!((&**primary, &failures[..]), (Err(Runtime(_)), [Panicked { .. }]))
     );
 }
+
+#[tokio::test]
+async fn the_lease_of_an_action_that_is_reported_as_still_running_is_left_to_expire() {
+    let world = World::new().await;
+    world.change(Execute, "status", "pending");
+    assert_eq!(world.run(action()).await.unwrap().effect(), Effect::Unknown);
+    world.assert_holds(&[Item::Lease]);
+}

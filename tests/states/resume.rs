@@ -273,3 +273,13 @@ async fn a_malformed_checkpoint_is_refused_by_field() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_request_from_before_a_change_of_policy_is_decided_again() {
+    let (world, pending) = approved_meanwhile().await;
+    world
+        .runtime
+        .set_standing(pending.action().id(), Standing::Outdated);
+    world.runtime.set_decision(Decision::Deny);
+    assert_matches!(pending.wait(SECOND).await, Ok(Resumed::Blocked(_)));
+}

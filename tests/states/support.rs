@@ -1,5 +1,6 @@
 use std::fmt::Debug;
 use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
 use std::task::Poll;
 use std::time::{Duration, Instant};
@@ -286,13 +287,14 @@ pub(crate) async fn drop_at(gate: &Gate, future: impl Future<Output: Debug>) {
 }
 
 /// Runs `event` while `future` waits at `gate`.
-pub(crate) async fn meanwhile<T>(
+pub(crate) async fn meanwhile<T: Debug>(
     gate: &Gate,
     future: impl Future<Output = T>,
     event: impl Future<Output = ()>,
 ) -> T {
+    let mut future = pin!(future);
+    drop_at(gate, &mut future).await;
     let event = async {
-        gate.reached().await;
         event.await;
         gate.open();
     };
@@ -301,7 +303,7 @@ pub(crate) async fn meanwhile<T>(
 
 /// Whether background work makes `condition` true. The deadline only bounds a failing test.
 pub(crate) async fn eventually(condition: impl Fn() -> bool) -> bool {
-    let deadline = Instant::now() + 20 * SECOND;
+    let deadline = Instant::now() + 10 * SECOND;
     while !condition() && Instant::now() < deadline {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
