@@ -92,7 +92,9 @@ impl Governor {
     /// Those of each step.
     pub async fn run(&self, action: Action) -> Result<Outcome> {
         let span = Span::of_action(self.identity(), &action);
+        let halts = self.context.mandate.halts();
         let observations = self.observe_in(&action, &span).await?;
+        self.context.mandate.check_no_halt_since(halts)?;
         let route = Preview::propose(&self.context, action, span).await?.route();
         let mut outcome = Resumed::from(route).run().await?;
         if let Outcome::Finished(report) = &mut outcome {
@@ -218,7 +220,7 @@ impl GovernorBuilder {
     ///
     /// # Errors
     ///
-    /// If the identity's principal or session is empty, or the runtime does not admit it.
+    /// If one of the identity's ids is empty or longer than 256 bytes, or the runtime does not admit it.
     pub async fn open(self) -> Result<Governor> {
         let Self {
             runtime,
@@ -227,13 +229,7 @@ impl GovernorBuilder {
             call_limit,
             hook,
         } = self;
-        let names = [
-            ("principal_id", identity.principal_id.as_str()),
-            ("session_id", identity.session_id.as_str()),
-        ];
-        if let Some((field, _)) = names.into_iter().find(|(_, name)| name.is_empty()) {
-            return Err(ComputerUseError::invalid(field, "must not be empty"));
-        }
+        identity.validate()?;
         Call::new(
             "admit",
             call_limit,

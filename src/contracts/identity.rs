@@ -3,6 +3,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use super::ids::check_name;
 use super::{
     AgentId, CorrelationId, ExecutionGroupId, ExecutionMode, PrincipalId, SessionId, TenantId,
 };
@@ -50,6 +51,24 @@ impl Identity {
             correlation_id: None,
             scopes: Vec::new(),
         }
+    }
+
+    pub(crate) fn validate(&self) -> crate::Result<()> {
+        let ids = [
+            ("principal_id", Some(self.principal_id.as_str())),
+            ("session_id", Some(self.session_id.as_str())),
+            ("tenant_id", self.tenant_id.as_ref().map(TenantId::as_str)),
+            ("agent_id", self.agent_id.as_ref().map(AgentId::as_str)),
+            (
+                "execution_group_id",
+                self.execution_group_id
+                    .as_ref()
+                    .map(ExecutionGroupId::as_str),
+            ),
+        ];
+        ids.into_iter().try_for_each(|(field, id)| {
+            id.map_or(Ok(()), |id| check_name(field, "bytes in an id", id, 256))
+        })
     }
 
     /// Adds a scope.

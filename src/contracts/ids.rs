@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Visible;
 use super::digest::{Sha256Hex, encode_hex};
+use crate::{ComputerUseError, Result};
 
 macro_rules! text_newtype {
     ($(#[$doc:meta])* $name:ident) => {
@@ -123,4 +124,11 @@ pub(crate) fn random_id<Id: for<'a> From<&'a str>>() -> Id {
     let keyed = RandomState::new();
     let bits = u128::from(keyed.hash_one(0)) << 64 | u128::from(keyed.hash_one(1));
     encode_hex(&bits.to_be_bytes(), &mut [0; 32]).into()
+}
+
+pub(super) fn check_name(field: &str, limit: &'static str, name: &str, max: usize) -> Result<()> {
+    if name.is_empty() {
+        return Err(ComputerUseError::invalid(field, "must not be empty"));
+    }
+    ComputerUseError::check_limit(limit, name.len(), max)
 }

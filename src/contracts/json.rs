@@ -46,6 +46,12 @@ fn name_the_field(error: serde_path_to_error::Error<serde_json::Error>) -> Compu
         };
         return ComputerUseError::invalid(field, "is missing");
     }
+    if message.starts_with("recursion limit exceeded") {
+        return ComputerUseError::LimitExceeded {
+            limit: "levels of nesting in JSON",
+            max: 127,
+        };
+    }
     // serde quotes a value of the wrong type, and that value may be a secret.
     let reason = match message.rsplit_once(", expected ") {
         Some((_, expected)) if message.starts_with("invalid type") => {

@@ -3,60 +3,73 @@ use std::ops::{Add, Sub};
 use std::str::FromStr;
 use std::time::{Duration, SystemTime};
 
-use chrono::{DateTime, SecondsFormat, SubsecRound, TimeDelta, Utc};
+use chrono::{DateTime, SecondsFormat};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::ComputerUseError;
 
-/// A moment, written in RFC 3339. A time that cannot be read cannot become one.
+/// A moment, to the microsecond, written in RFC 3339. An unreadable time cannot become one.
 ///
 /// Adding or subtracting a [`Duration`] saturates at the years that RFC 3339 can write.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Timestamp(DateTime<Utc>);
+pub struct Timestamp {
+    unix_micros: i64,
+}
 
 impl Timestamp {
-    pub(crate) const MIN: Self = Self(DateTime::from_timestamp(-62_167_219_200, 0).unwrap());
-    pub(crate) const MAX: Self = Self(DateTime::from_timestamp(253_402_300_799, 0).unwrap());
+    const MIN: Self = Self {
+        unix_micros: -62_167_219_200_000_000,
+    };
+    pub(crate) const MAX: Self = Self {
+        unix_micros: 253_402_300_799_000_000,
+    };
 
     /// The system clock, to the millisecond.
     pub fn now() -> Self {
-        Self(DateTime::<Utc>::from(SystemTime::now()).trunc_subsecs(3))
+        let since_epoch = micros(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default());
+        Self::saturating(since_epoch - since_epoch % 1000)
     }
 
     /// The time from `earlier` to this moment, or zero if `earlier` is later.
     pub fn duration_since(self, earlier: Self) -> Duration {
-        (self.0 - earlier.0).to_std().unwrap_or_default()
+        Duration::from_micros(
+            (self.unix_micros - earlier.unix_micros)
+                .try_into()
+                .unwrap_or(0),
+        )
     }
 
     /// Milliseconds since the Unix epoch.
     pub fn unix_millis(self) -> i64 {
-        self.0.timestamp_millis()
+        self.unix_micros.div_euclid(1000)
+    }
+
+    fn saturating(unix_micros: i64) -> Self {
+        Self { unix_micros }.clamp(Self::MIN, Self::MAX)
     }
 
     fn text(self) -> String {
-        let is_whole_millis = self.0.timestamp_subsec_nanos().is_multiple_of(1_000_000);
-        let precision = if is_whole_millis {
+        let precision = if self.unix_micros % 1000 == 0 {
             SecondsFormat::Millis
         } else {
-            SecondsFormat::AutoSi
+            SecondsFormat::Micros
         };
-        self.0.to_rfc3339_opts(precision, true)
+        let time =
+            DateTime::from_timestamp_micros(self.unix_micros).expect("it is within MIN and MAX");
+        time.to_rfc3339_opts(precision, true)
     }
 }
 
-fn delta(duration: Duration) -> TimeDelta {
-    TimeDelta::from_std(duration).unwrap_or(TimeDelta::MAX)
+fn micros(duration: Duration) -> i64 {
+    duration.as_micros().try_into().unwrap_or(i64::MAX)
 }
 
 impl Add<Duration> for Timestamp {
     type Output = Self;
 
     fn add(self, duration: Duration) -> Self {
-        self.0
-            .checked_add_signed(delta(duration))
-            .map_or(Self::MAX, Self)
-            .min(Self::MAX)
+        Self::saturating(self.unix_micros.saturating_add(micros(duration)))
     }
 }
 
@@ -64,10 +77,7 @@ impl Sub<Duration> for Timestamp {
     type Output = Self;
 
     fn sub(self, duration: Duration) -> Self {
-        self.0
-            .checked_sub_signed(delta(duration))
-            .map_or(Self::MIN, Self)
-            .max(Self::MIN)
+        Self::saturating(self.unix_micros.saturating_sub(micros(duration)))
     }
 }
 
@@ -79,7 +89,7 @@ impl FromStr for Timestamp {
             ComputerUseError::invalid("time", "must be RFC 3339, as in 2027-01-31T09:30:00Z")
         })?;
         // An offset can carry a time out of the years that can be written back.
-        Ok(Self(time.to_utc()).clamp(Self::MIN, Self::MAX))
+        Ok(Self::saturating(time.timestamp_micros()))
     }
 }
 

@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::Reading;
 use crate::contracts::{
     ActionClass, ActionEnvelope, ActionPostcondition, ActionPreview, ActionResource, Blocker,
-    ExecutionReceipt, GrantId, Halt, PolicyDigest, PrincipalId, RequestId, ReservationScope,
-    SessionId, Subject, TenantId, Timestamp, ToolName,
+    ContentDigest, ExecutionReceipt, GrantId, Halt, PolicyDigest, PrincipalId, RequestId,
+    ReservationScope, SessionId, Subject, TenantId, Timestamp, ToolName,
 };
 
 /// One action, from its preview until it is pruned.
@@ -44,8 +44,19 @@ pub(super) struct Sighting {
     pub(super) class: ActionClass,
     pub(super) footprint: Footprint,
     pub(super) postconditions: Vec<ActionPostcondition>,
-    /// The state of each part of the target, or `None` where it could not be read.
+    pub(super) paths_are_local: bool,
+    pub(super) state: TargetState,
+}
+
+/// The target before the action. It holds digests alone, so it is kept when the action ends.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct TargetState {
+    /// The actuator's own digest of it, in place of `readings`.
+    pub(super) given: Option<ContentDigest>,
+    /// Each path in turn and then the window, or `None` where it could not be read.
     pub(super) readings: Vec<Option<Reading>>,
+    /// Whether the proposer declared a postcondition that is not known to be false yet.
+    pub(super) declared_may_hold: bool,
 }
 
 /// Where an action has its effect.

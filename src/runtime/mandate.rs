@@ -54,6 +54,16 @@ impl Mandate {
     pub(crate) fn halts(&self) -> u64 {
         self.halts.load(SeqCst)
     }
+
+    pub(crate) fn check_no_halt_since(&self, halts: u64) -> Result<()> {
+        if self.halts() == halts {
+            Ok(())
+        } else {
+            Err(ComputerUseError::Inactive {
+                item: Item::Preview,
+            })
+        }
+    }
 }
 
 /// An action with the preview that is bound to it.
@@ -116,14 +126,14 @@ impl Case {
         }
     }
 
+    pub(crate) fn check_not_halted(&self) -> Result<()> {
+        self.mandate.check_no_halt_since(self.halts_when_proposed)
+    }
+
     /// Checks what can be lost while time passes: the scope, a halt, and freshness.
     pub(crate) fn check_in_force(&self, now: Timestamp) -> Result<()> {
         self.mandate.authorise(self.action.mode())?;
-        if self.mandate.halts() != self.halts_when_proposed {
-            return Err(ComputerUseError::Inactive {
-                item: Item::Preview,
-            });
-        }
+        self.check_not_halted()?;
         binding::freshness_at(self.envelope(), now)
     }
 

@@ -193,7 +193,7 @@ pub enum Standing {
     Waiting,
     /// It is approved.
     Approved(Approval),
-    /// A person replaced it with this action, which has not been previewed yet.
+    /// A person replaced it with this action, which needs a preview of its own.
     Edited(Action),
     /// The policy has changed since its preview, so it must be previewed again.
     Outdated,

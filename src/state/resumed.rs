@@ -105,8 +105,12 @@ impl Resumed {
                     route => Ok(route.into()),
                 }
             }
-            Standing::Outdated => Ok(Preview::refresh(&job).await?.route().into()),
+            Standing::Outdated => {
+                case.check_not_halted()?;
+                Ok(Preview::refresh(&job).await?.route().into())
+            }
             Standing::Edited(action) => {
+                case.check_not_halted()?;
                 let span = Span::of_action(&context.mandate.identity, &action);
                 Ok(Preview::propose(context, action, span)
                     .await?

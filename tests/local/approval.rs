@@ -123,6 +123,10 @@ on_both_stores! {
         let old = world.pending(overwrite("/desk/a", "x")).await.checkpoint();
         let successor = world.supervisor.edit(&old.id(), edit("/desk/b")).await.unwrap();
 
+        world.supervisor.pause(&"main".into()).await.unwrap();
+        assert_fails!(world.resume(&old).await, Error::Halted { .. });
+        world.supervisor.resume(&"main".into()).await.unwrap();
+
         let Outcome::NeedsApproval(new) = world.resume(&old).await.unwrap() else { panic!("it must ask again") };
         assert_eq!(new.id(), successor);
         assert_ne!(new.action().digest(), old.action().digest());

@@ -54,6 +54,20 @@ on_both_stores! {
         assert_eq!(world.effects(), 3);
     }
 
+    async fn what_held_before_the_action_settles_nothing(setup) {
+        let world = setup.open().await;
+        world.edit_by_hand("/desk/a", "x");
+        let rewrite = then(write("/desk/a", "x"), "lose_undone");
+        let anything = deskgate::contracts::Subject::UiElement { role: Some("window".into()), label: None };
+        let vacuous = ActionPostcondition::new(anything, Expected::Present).unwrap();
+        let declared = then(click("Notes"), "lose_undone").to_builder().postcondition(vacuous).build().unwrap();
+        for lost in [rewrite, declared] {
+            assert_eq!(world.run(lost.clone()).await.effect(), Effect::Unknown);
+            assert_closed_by(&world, lost.again(), &lost).await;
+            world.supervisor.resolve(&id_of(&lost), Resolution::NotPerformed).await.unwrap();
+        }
+    }
+
     async fn with_no_known_target_the_backend_closes_until_a_person_resolves(setup) {
         let world = setup.open().await;
         for (resolution, effect) in [(Resolution::Performed, Effect::Performed), (Resolution::NotPerformed, Effect::NotPerformed)] {

@@ -3,7 +3,7 @@ use std::fmt;
 use serde_json::{Map, Value};
 
 use super::{Action, Content, arguments};
-use crate::contracts::ids::random_id;
+use crate::contracts::ids::{check_name, random_id};
 use crate::contracts::{
     ActionId, ActionPostcondition, DataLabel, ExecutionMode, Provenance, Subject, TargetEvidence,
     ToolName, WindowId,
@@ -110,13 +110,6 @@ impl ActionBuilder {
         arguments::check_size(&content)?;
         Ok(Action::new(id, content))
     }
-}
-
-fn check_name(field: &str, limit: &'static str, name: &str, max: usize) -> Result<()> {
-    if name.is_empty() {
-        return Err(ComputerUseError::invalid(field, "must not be empty"));
-    }
-    ComputerUseError::check_limit(limit, name.len(), max)
 }
 
 /// The numbers outside the arguments are hashed too.

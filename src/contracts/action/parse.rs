@@ -124,7 +124,10 @@ fn object_in(arguments: Option<Value>) -> Result<Map<String, Value>> {
         None => Some(Map::new()),
         Some(Value::Object(object)) => Some(object),
         Some(Value::String(text)) if text.is_empty() => Some(Map::new()),
-        Some(Value::String(text)) => serde_json::from_str(&text).ok(),
+        Some(Value::String(text)) => match from_json(&text) {
+            Err(limit @ ComputerUseError::LimitExceeded { .. }) => return Err(limit),
+            parsed => parsed.ok(),
+        },
         Some(_) => None,
     };
     let reason = "must be a JSON object, or a string that holds one";

@@ -79,8 +79,10 @@ impl Ledger<'_> {
             [("policy_digest", is_same_policy || record.grant.is_none())],
         )?;
 
-        // One time limit is for performing, and one for reading back.
-        let overdue_at = self.now + proposed.limits.action_time.saturating_mul(2) + GRACE;
+        // One time limit is for performing, and one for each read-back.
+        let calls =
+            u32::try_from(1 + record.facts.sighting.postconditions.len()).unwrap_or(u32::MAX);
+        let overdue_at = self.now + proposed.limits.action_time.saturating_mul(calls) + GRACE;
         self.put_claims_in_use(&id, overdue_at)?;
         let entry = self.log(Entry {
             lease: *lease,

@@ -38,6 +38,14 @@ impl Ledger<'_> {
         })
     }
 
+    pub(in crate::local) fn first_entry(&mut self) -> Result<Option<u64>> {
+        Ok(self
+            .tables
+            .lines(0, 1)?
+            .first()
+            .map(|(sequence, _)| *sequence))
+    }
+
     /// Removes one batch of the actions that ended before `before`, and of the entries up to
     /// `last` that are older than both that and every action that has not ended.
     pub(in crate::local) fn prune(

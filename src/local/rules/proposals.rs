@@ -128,7 +128,7 @@ impl Ledger<'_> {
         } = assessment;
         match &known {
             Some(old) if old.stage() == Stage::Ended => {
-                sighting.readings.clone_from(&old.facts.sighting.readings)
+                sighting.state.clone_from(&old.facts.sighting.state)
             }
             Some(old) => sighting.clone_from(&old.facts.sighting),
             None => {}

@@ -96,11 +96,7 @@ impl Ledger<'_> {
             Phase::Closed {
                 blocker, reason, ..
             } => Standing::Closed { blocker, reason },
-            Phase::Edited { .. } => {
-                let edit = self.arguments_of(&record)?;
-                self.close(record, Blocker::Superseded, None)?;
-                Standing::Edited(edit)
-            }
+            Phase::Edited { .. } => Standing::Edited(self.arguments_of(&record)?),
             Phase::Running { .. } if record.grant.is_none() => {
                 Standing::Finished(Box::new(self.replay(&record)))
             }
@@ -112,6 +108,15 @@ impl Ledger<'_> {
                 Standing::Approved(approval_of(&record).ok_or(Blocker::ApprovalRequired)?)
             }
         }))
+    }
+
+    /// Closes an edited request, once its edit is on record as an action of its own.
+    pub(in crate::local) fn supersede(&mut self, id: &RequestId) -> Result<()> {
+        let record = self.get(id)?;
+        if matches!(record.phase, Phase::Edited { .. }) {
+            self.close(record, Blocker::Superseded, None)?;
+        }
+        Ok(())
     }
 
     /// The requests that wait, oldest first, that `wanted` picks, up to `limit` of them.
@@ -136,7 +141,7 @@ impl Ledger<'_> {
         self.watchers.listen(Topic::NewRequest)
     }
 
-    /// The session's oldest open request with this digest, and the action as it was proposed.
+    /// The session's oldest open request with this digest; a decided one, if there is one.
     pub(in crate::local) fn open_request(
         &mut self,
         session: &SessionId,
@@ -146,7 +151,7 @@ impl Ledger<'_> {
         let open = records.filter(|record| {
             record.envelope().session_id == *session && self.now < record.index().1
         });
-        Ok(open.min_by_key(|record| record.facts.first_entry))
+        Ok(open.min_by_key(|record| (record.stage() != Stage::Decided, record.facts.first_entry)))
     }
 
     pub(in crate::local) fn arguments_of(&mut self, record: &Record) -> Result<Action> {

@@ -8,7 +8,7 @@ use super::Shared;
 use crate::contracts::{
     Action, ActionClass, ActionPostcondition, Decision, Identity, PolicyDecision, Subject, WindowId,
 };
-use crate::local::record::{Footprint, Sighting};
+use crate::local::record::{Footprint, Sighting, TargetState};
 use crate::local::rules::Assessment;
 use crate::local::{Actuator, ActuatorError, Classification, Proposal, Ruling, TouchedPath};
 use crate::{ComputerUseError, Result};
@@ -35,6 +35,7 @@ impl<A: Actuator> Shared<A> {
             secret_arguments,
             target_state,
         } = classification;
+        let paths_are_local = paths.iter().all(|path| path.resolved().is_some());
         let paths = paths
             .iter()
             .map(|path| path.as_path().to_string_lossy().into_owned())
@@ -46,10 +47,12 @@ impl<A: Actuator> Shared<A> {
             postconditions.insert(0, declared.clone());
         }
         let may_mutate = class.is_mutation() && ruling.decision() != Decision::Deny;
-        let readings = if may_mutate {
-            self.read_target(&footprint, target_state).await
-        } else {
-            Vec::new()
+        let state = match may_mutate {
+            true => {
+                self.read_target(&footprint, target_state, action.postcondition())
+                    .await
+            }
+            false => TargetState::default(),
         };
         let can_be_remembered =
             class == ActionClass::EditReversible && is_harmless && footprint.is_known();
@@ -57,7 +60,8 @@ impl<A: Actuator> Shared<A> {
             class,
             footprint,
             postconditions,
-            readings,
+            paths_are_local,
+            state,
         };
         Ok(Assessment {
             sighting,

@@ -22,7 +22,7 @@ use super::{Actuator, ActuatorError, Limits, Policy, Supervisor, TouchedPath};
 use crate::Result;
 use crate::contracts::{
     Action, ActionEnvelope, ActionPreview, Approval, ControlLease, Decision, ExecutionCapability,
-    ExecutionMode, ExecutionReceipt, Halt, Identity, PolicyDigest, ReservationScope,
+    ExecutionMode, ExecutionReceipt, Halt, Identity, PolicyDigest, RequestId, ReservationScope,
     TargetReservation,
 };
 use crate::runtime::executor::Executor;
@@ -118,6 +118,7 @@ impl<A: Actuator> Shared<A> {
         action: &Action,
         is_refresh: bool,
     ) -> Result<ActionPreview> {
+        identity.validate()?;
         let assessment = self.assess(identity, action).await;
         // A host may hand out the checkpoint of a request, and a person may take days over it.
         let is_request = assessment
@@ -178,9 +179,8 @@ impl<A: Actuator> ComputerUseRuntime for LocalRuntime<A> {
         wait: Duration,
     ) -> Result<Standing> {
         let started = Instant::now();
-        self.0
-            .settle_by_read_back(&self.0.proposed(identity, action).id())
-            .await?;
+        let id = RequestId::of(&identity.session_id, action.id());
+        self.0.settle_by_read_back(&id).await?;
         loop {
             let (proposed, preview) = (self.0.proposed(identity, action), preview.clone());
             let policy = self.0.policy_digest.clone();
@@ -188,6 +188,14 @@ impl<A: Actuator> ComputerUseRuntime for LocalRuntime<A> {
                 ledger.standing(&proposed, preview, &policy)
             });
             match (look.await?, wait.saturating_sub(started.elapsed())) {
+                (Break(Standing::Edited(edit)), _) => {
+                    self.0.preview(identity, &edit, false).await?;
+                    self.0
+                        .books
+                        .apply(Survives::Crash, move |ledger| ledger.supersede(&id))
+                        .await?;
+                    return Ok(Standing::Edited(edit));
+                }
                 (Break(standing), _) => return Ok(standing),
                 (Continue(_), Duration::ZERO) => return Ok(Standing::Waiting),
                 (Continue(listener), left) => listener.wait(left).await,

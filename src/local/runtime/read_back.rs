@@ -1,77 +1,84 @@
 //! Fresh looks at a target: to tell that it is stale, to get evidence, and to settle the unknown.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::Shared;
 use crate::Result;
-use crate::contracts::{ContentDigest, Expected, ReceiptStatus, RequestId, Subject, WindowId};
-use crate::local::record::{Footprint, Phase, Sighting};
+use crate::contracts::{
+    ActionPostcondition, ContentDigest, Expected, ReceiptStatus, RequestId, Subject, WindowId,
+};
+use crate::local::record::{Footprint, Phase, Sighting, TargetState};
 use crate::local::rules::Decider;
 use crate::local::store::Survives;
-use crate::local::{Actuator, Probe, Reading};
+use crate::local::{Actuator, Probe, Reading, TouchedPath};
 
 impl<A: Actuator> Shared<A> {
     async fn read(&self, subject: &Subject, footprint: &Footprint) -> Option<Reading> {
-        self.actuator
-            .read_back(Probe::new(subject, &footprint.resource))
-            .await
-            .ok()
+        self.ask(
+            "read_back",
+            self.actuator
+                .read_back(Probe::new(subject, &footprint.resource)),
+        )
+        .await
+        .ok()?
+        .ok()
     }
 
-    /// The state of each path and of the window, unless the actuator has given it already.
     pub(super) async fn read_target(
         &self,
         footprint: &Footprint,
         given: Option<ContentDigest>,
-    ) -> Vec<Option<Reading>> {
-        if let Some(state) = given {
-            return vec![Some(Reading::Digest(state))];
+        declared: Option<&ActionPostcondition>,
+    ) -> TargetState {
+        let mut state = TargetState {
+            given,
+            ..TargetState::default()
+        };
+        if given.is_none() {
+            for path in &footprint.paths {
+                state.readings.push(
+                    self.read(&Subject::Filesystem { path: path.clone() }, footprint)
+                        .await,
+                );
+            }
+            if let Some(WindowId::Number(window_id)) = footprint.resource.target_window_id {
+                state
+                    .readings
+                    .push(self.read(&Subject::Window { window_id }, footprint).await);
+            }
         }
-        let mut subjects: Vec<_> = footprint
-            .paths
-            .iter()
-            .map(|path| Subject::Filesystem { path: path.clone() })
-            .collect();
-        if let Some(WindowId::Number(window_id)) = footprint.resource.target_window_id {
-            subjects.push(Subject::Window { window_id });
+        if let Some(declared) = declared {
+            let reading = self.read(declared.subject(), footprint).await;
+            state.declared_may_hold = holds(declared, reading) != Some(false);
         }
-        let mut readings = Vec::with_capacity(subjects.len());
-        for subject in &subjects {
-            let reading = self
-                .ask("read_back", async {
-                    Ok(self.read(subject, footprint).await)
-                })
-                .await;
-            readings.push(reading.ok().and_then(Result::ok).flatten());
-        }
-        readings
+        state
     }
 
     /// The `verification` member of a receipt, or `None` if a read failed and none contradicts.
     pub(super) async fn evidence(&self, sighting: &Sighting) -> Option<Value> {
         let first = sighting.postconditions.first()?;
-        let gather = async {
-            let (mut all_hold, mut observed) = (Some(true), None);
-            for postcondition in &sighting.postconditions {
-                let reading = self
-                    .read(postcondition.subject(), &sighting.footprint)
-                    .await;
-                if let (true, Some(Reading::Digest(digest))) = (postcondition == first, reading) {
-                    observed = first.expected().digest().and(Some(digest));
-                }
-                match reading.and_then(|reading| holds(postcondition.expected(), reading)) {
-                    Some(true) => {}
-                    Some(false) => return Ok(Some((false, observed))),
-                    None => all_hold = None,
+        let (mut satisfied, mut observed) = (Some(true), None);
+        for postcondition in &sighting.postconditions {
+            let reading = self
+                .read(postcondition.subject(), &sighting.footprint)
+                .await;
+            if let (true, Some(Reading::Digest(digest))) = (postcondition == first, reading) {
+                observed = first.expected().digest().and(Some(digest));
+            }
+            match holds(postcondition, reading) {
+                Some(true) => {}
+                None => satisfied = None,
+                Some(false) => {
+                    satisfied = Some(false);
+                    break;
                 }
             }
-            Ok(all_hold.map(|satisfied| (satisfied, observed)))
-        };
-        Some(match self.ask("read_back", gather).await.ok()?.ok()?? {
-            (satisfied, Some(observed)) => {
-                json!({ "satisfied": satisfied, "observedDigest": observed })
-            }
-            (satisfied, None) => json!({ "satisfied": satisfied }),
+        }
+        Some(match observed {
+            Some(observed) => json!({ "satisfied": satisfied?, "observedDigest": observed }),
+            None => json!({ "satisfied": satisfied? }),
         })
     }
 
@@ -87,7 +94,7 @@ impl<A: Actuator> Shared<A> {
                 && record.facts.backend == self.backend
                 && matches!(record.phase, Phase::Unknown { .. })
         });
-        let Some(record) = unknown else {
+        let Some(record) = unknown.filter(|record| can_show_effect(&record.facts.sighting)) else {
             return Ok(false);
         };
         let evidence = self.evidence(&record.facts.sighting).await;
@@ -111,8 +118,34 @@ impl<A: Actuator> Shared<A> {
     }
 }
 
-fn holds(expected: Expected, reading: Reading) -> Option<bool> {
-    match (expected, reading) {
+/// A postcondition that held before the action says nothing of whether the action has run.
+fn can_show_effect(sighting: &Sighting) -> bool {
+    let Sighting {
+        footprint,
+        postconditions,
+        state,
+        ..
+    } = sighting;
+    let before = |postcondition: &ActionPostcondition| {
+        let Subject::Filesystem { path } = postcondition.subject() else {
+            return None;
+        };
+        let path = TouchedPath::resolve(path);
+        let place = footprint
+            .paths
+            .iter()
+            .position(|touched| path.as_path() == Path::new(touched))?;
+        *state.readings.get(place)?
+    };
+    let mut candidates = postconditions
+        .iter()
+        .skip(usize::from(state.declared_may_hold));
+    candidates.any(|postcondition| holds(postcondition, before(postcondition)) != Some(true))
+}
+
+/// `None` if the reading does not tell.
+fn holds(postcondition: &ActionPostcondition, reading: Option<Reading>) -> Option<bool> {
+    match (postcondition.expected(), reading?) {
         (Expected::Digest(_), Reading::Present) => None,
         (Expected::Digest(expected), Reading::Digest(observed)) => Some(expected == observed),
         (expected, reading) => Some((expected == Expected::Absent) == (reading == Reading::Absent)),

@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use super::{Pruned, Supervisor};
-use crate::Result;
 use crate::contracts::Timestamp;
 use crate::local::audit::{AuditError, Head, Verifier};
+use crate::{ComputerUseError, Result};
 
 const PAGE: usize = 2000;
 
@@ -17,15 +17,21 @@ impl Supervisor {
         &self,
         mut each: impl FnMut(&str) -> Result<(), AuditError>,
     ) -> Result<(), AuditError> {
-        let (mut after, last) = (
-            0,
-            self.look(|ledger| Ok(ledger.tables.head().sequence))
-                .await?,
-        );
+        let mut after = 0;
+        let (first, last) = self
+            .look(|ledger| Ok((ledger.first_entry()?, ledger.tables.head().sequence)))
+            .await?;
         while after < last {
-            let page = self
-                .look(move |ledger| ledger.tables.lines(after, PAGE))
-                .await?;
+            let page = self.look(move |ledger| {
+                // Otherwise the gap would look like tampering.
+                if ledger.first_entry()? != first {
+                    return Err(ComputerUseError::Unavailable(
+                        "the log was pruned meanwhile; try again".into(),
+                    ));
+                }
+                ledger.tables.lines(after, PAGE)
+            });
+            let page = page.await?;
             after = page.last().map_or(last, |(sequence, _)| *sequence);
             page.iter()
                 .take_while(|(sequence, _)| *sequence <= last)

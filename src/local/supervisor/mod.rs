@@ -10,7 +10,7 @@ pub use views::{ActionSummary, ApprovalRequest, Pruned, Remember, Resolution, St
 
 use super::rules::{Books, Decider, Ledger};
 use super::store::Survives;
-use crate::contracts::{Action, Approval, Halt, ReceiptStatus, RequestId, SessionId};
+use crate::contracts::{Action, Approval, Halt, ReceiptStatus, RequestId, SessionId, shortened};
 use crate::{Checkpoint, Result};
 
 /// The person's handle on a [`LocalRuntime`](super::LocalRuntime). Do not give it to the agent.
@@ -58,8 +58,8 @@ impl Supervisor {
         Self {
             books: self.books.clone(),
             decider: Decider {
-                by: name.into(),
-                channel: channel.into(),
+                by: shortened(name.into()).into(),
+                channel: shortened(channel.into()).into(),
             },
         }
     }

@@ -26,6 +26,8 @@ pub struct ApprovalRequest {
     pub policy: PolicyDecision,
     /// Every path that it touches, with links followed.
     pub paths: Vec<String>,
+    /// Whether all of those were resolved on this machine, and so can be read here.
+    pub paths_are_local: bool,
     /// The names of the arguments that hold secrets.
     pub secret_arguments: Vec<String>,
     /// Whether [`approve_and_remember`](super::Supervisor::approve_and_remember) will take it.
@@ -42,6 +44,7 @@ impl ApprovalRequest {
             envelope: record.envelope().clone(),
             policy: record.facts.preview.policy.clone(),
             paths: record.facts.sighting.footprint.paths.clone(),
+            paths_are_local: record.facts.sighting.paths_are_local,
             secret_arguments: record.facts.secret_arguments.clone(),
             can_be_remembered: record.facts.can_be_remembered,
             deadline: record.index().1,

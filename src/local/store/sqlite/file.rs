@@ -45,6 +45,10 @@ pub(super) fn open(path: &Path) -> OpenResult<(Connection, PathBuf)> {
     if !path.is_file() {
         return Err("it is not a file".into());
     }
+    // SQLite would delete the log, and the store would start afresh with its stop lifted.
+    if has_log(&path) && fs::metadata(&path)?.len() == 0 {
+        return Err("it is damaged (it is empty, and its write-ahead log is not)".into());
+    }
     let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let mut connection = Connection::open_with_flags(&path, flags)?;
     connection.busy_handler(Some(wait_for_lock))?;
@@ -86,6 +90,10 @@ pub(super) fn wait_for_lock(attempts: i32) -> bool {
     attempts < ATTEMPTS_IN_TEN_SECONDS
 }
 
+fn has_log(path: &Path) -> bool {
+    fs::metadata(companion(path, "-wal")).is_ok_and(|log| log.len() > 0)
+}
+
 fn create_if_missing(path: &Path) -> io::Result<()> {
     // Closing any handle drops the whole process's POSIX locks on the file, so no other thread
     // may have reached SQLite by then.
@@ -111,10 +119,16 @@ fn recognise_or_initialise(connection: &mut Connection, path: &Path) -> OpenResu
             transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
             transaction.pragma_update(None, "user_version", FORMAT_VERSION)?;
         }
+        // SQLite would fill the last page up with zeros.
+        (APPLICATION_ID, FORMAT_VERSION)
+            if length % number("page_size")? as u64 != 0 && !has_log(path) =>
+        {
+            return Err("it is damaged (it was cut short)".into());
+        }
         (APPLICATION_ID, FORMAT_VERSION) if length > MAX_BYTES_CHECKED_WHOLE => {}
         (APPLICATION_ID, FORMAT_VERSION) => {
             let verdict: String =
-                transaction.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
+                transaction.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
             if verdict != "ok" {
                 return Err(format!("it is damaged ({})", verdict.replace('\n', " ")).into());
             }

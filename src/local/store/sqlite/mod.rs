@@ -23,6 +23,9 @@ use tables::Database;
 const FIRST_LOOK: Duration = Duration::from_micros(500);
 const SLOWEST_LOOK: Duration = Duration::from_millis(25);
 
+/// With no work for this long, a sync costs nobody anything.
+const QUIET: Duration = Duration::from_secs(1);
+
 type Job = Box<dyn FnOnce(&mut Database, &mut Watchers) + Send>;
 
 pub(in crate::local) struct Sqlite {
@@ -83,6 +86,9 @@ fn serve(mut database: Database, queue: &mpsc::Receiver<Job>) {
     loop {
         let next = match watchers.topics().next() {
             Some(_) => queue.recv_timeout(pause.saturating_sub(last_look.elapsed())),
+            None if database.log_holds_dropped_text() => queue
+                .recv_timeout(QUIET)
+                .inspect_err(|_| database.empty_the_log()),
             None => queue.recv().map_err(Into::into),
         };
         match next {

@@ -23,6 +23,8 @@ pub(super) struct Database {
     survives: Option<Survives>,
     version_announced: Option<i64>,
     has_dropped_arguments: bool,
+    /// Every action that ends drops its paths, so these are cut from the log only at a quiet moment.
+    has_dropped_paths: bool,
 }
 
 /// The small tables, read again only after another process has committed.
@@ -44,7 +46,9 @@ impl Database {
             cache: Cache::default(),
             survives: None,
             version_announced: None,
-            has_dropped_arguments: false,
+            // A process may have died between dropping arguments and cutting the log.
+            has_dropped_arguments: true,
+            has_dropped_paths: false,
         })
     }
 
@@ -66,7 +70,7 @@ impl Database {
             let _ = self.run("ROLLBACK", []);
             self.cache.version = None;
         } else if self.has_dropped_arguments {
-            self.has_dropped_arguments = !self.empty_the_log();
+            self.empty_the_log();
         }
         outcome?
     }
@@ -93,12 +97,18 @@ impl Database {
 
     /// Deleted text stays in the write-ahead log until that is cut. If a reader is in the way, this
     /// does not hold everyone up: the next transaction tries again.
-    fn empty_the_log(&mut self) -> bool {
+    pub(super) fn empty_the_log(&mut self) {
         let briefly = |attempts| attempts < 20 && file::wait_for_lock(attempts);
         let _ = self.connection.busy_handler(Some(briefly));
         let is_busy = self.value::<bool>("PRAGMA wal_checkpoint(TRUNCATE)", []);
         let _ = self.connection.busy_handler(Some(file::wait_for_lock));
-        matches!(is_busy, Ok(Some(false)))
+        if matches!(is_busy, Ok(Some(false))) {
+            (self.has_dropped_arguments, self.has_dropped_paths) = (false, false);
+        }
+    }
+
+    pub(super) fn log_holds_dropped_text(&self) -> bool {
+        self.has_dropped_arguments || self.has_dropped_paths
     }
 
     /// On a failure it wakes everyone, and their own transactions report it.
@@ -249,6 +259,7 @@ impl Tables for Database {
         let sql = "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5)
                    ON CONFLICT (id) DO UPDATE SET stage = ?2, time = ?3, body = ?5";
         let ((stage, time), digest) = (record.index(), record.envelope().args_digest.as_str());
+        self.has_dropped_paths |= stage == Stage::Ended;
         let row = params![
             record.id().as_str(),
             stage as i64,
