@@ -1,1 +1,10 @@
-//! Not written yet.
+//! Both ends of the governed protocol.
+
+mod behaviour;
+mod desk;
+mod first_server;
+mod quirks;
+mod sessions;
+mod support;
+mod untrusted_client;
+mod world;
