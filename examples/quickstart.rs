@@ -8,7 +8,8 @@ use std::fs;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use deskgate::contracts::{ActionClass, ActionPostcondition, Expected};
+use deskgate::contracts::ActionClass::{Destructive, EditReversible};
+use deskgate::contracts::{ActionPostcondition, Expected};
 use deskgate::local::{
     ActuatorError, Classification, Dispatch, Probe, Proposal, Reading, Ruling, TouchedPath,
 };
@@ -22,15 +23,11 @@ impl Actuator for Files {
     async fn classify(&self, action: &Action) -> Result<Classification, ActuatorError> {
         let path = self.0.join(action.text("path")?);
         let (class, expected) = match action.tool().as_str() {
-            "delete" => (ActionClass::Destructive, Expected::Absent),
-            _ => (
-                ActionClass::EditReversible,
-                Expected::content(action.text("text")?),
-            ),
+            "delete" => (Destructive, Expected::Absent),
+            _ => (EditReversible, Expected::content(action.text("text")?)),
         };
-        Ok(Classification::new(class)
-            .expect(ActionPostcondition::file(&path, expected)?)
-            .path(path))
+        let afterwards = ActionPostcondition::file(&path, expected)?;
+        Ok(Classification::new(class).path(path).expect(afterwards))
     }
 
     async fn perform(&self, dispatch: Dispatch) -> Result<Value, ActuatorError> {
@@ -64,7 +61,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         };
         match class {
             _ if !paths.iter().all(is_inside) => Ruling::deny("outside the folder"),
-            ActionClass::EditReversible => Ruling::allow("writes are fine"),
+            EditReversible => Ruling::allow("writes are fine"),
             _ => Ruling::confirm("a delete cannot be undone"),
         }
     };
