@@ -107,10 +107,8 @@ impl ComputerUseRuntime for Noticeboard {
 
     async fn execute_action(&self, permit: Permit) -> Result<ExecutionReceipt> {
         let (mut board, envelope) = (self.board(), permit.envelope());
-        if !permit
-            .lease()
-            .is_some_and(|lease| board.writer() == Some(&lease.lease_id))
-        {
+        let presented = permit.lease().map(|lease| &lease.lease_id);
+        if presented.is_none() || presented != board.writer() {
             return Err(ComputerUseError::Inactive { item: Item::Lease });
         }
         let key = (envelope.session_id.clone(), envelope.action_id.clone());

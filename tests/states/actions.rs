@@ -144,8 +144,7 @@ fn text_far_past_a_limit_is_refused_without_exhausting_the_stack() {
     let deep = format!("{}{}", "[".repeat(100_000), "]".repeat(100_000));
     for member in ["arguments", "postcondition"] {
         let call = format!(r#"{{"tool": "t", "{member}": {{"x": {deep}}}}}"#);
-        let error = Action::from_json(&call).unwrap_err();
-        assert!(error.to_string().contains("recursion limit"), "{error}");
+        assert_matches!(Action::from_json(&call), Err(LimitExceeded { .. }));
     }
 }
 

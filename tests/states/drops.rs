@@ -130,9 +130,9 @@ async fn an_action_that_was_not_yet_dispatched_does_not_start_after_the_drop() {
 #[tokio::test]
 async fn a_governor_waits_for_its_own_releases_before_it_reserves_but_not_before_it_looks() {
     let world = World::new().await;
+    let (reserved, next) = (world.reserved().await, world.approved().await);
     let gate = world.delay(ReleaseTarget, Fault::LateStart);
-    let next = world.approved().await;
-    drop(world.reserved().await);
+    drop(reserved);
 
     world.runtime.set_class(ActionClass::Observe);
     let _ = world.run(action()).await.unwrap();

@@ -3,8 +3,10 @@
 use std::cell::Cell;
 
 use deskgate::ComputerUseError::{Inactive, Panicked, Runtime, TimedOut};
+use deskgate::contracts::Decision;
+use deskgate::runtime::Standing;
 use deskgate::testkit::{Event, Fault, Step};
-use deskgate::{Effect, Halt, Resumed};
+use deskgate::{Effect, Halt};
 
 use crate::support::*;
 
@@ -72,13 +74,13 @@ async fn a_halt_stops_a_leased_action_even_if_the_runtime_never_hears_of_it() {
 }
 
 #[tokio::test]
-async fn a_halt_voids_a_preview_or_a_permit_that_is_on_its_way() {
-    for step in [Step::Preview, Step::Execute] {
+async fn a_halt_stops_a_run_that_is_observing_previewing_or_about_to_dispatch() {
+    for step in [Step::ObserveVisual, Step::Preview, Step::Execute] {
         let world = World::new().await;
         let gate = world.delay(step, Fault::LateStart);
         let halt = async { world.governor.halt(Halt::Pause, || {}).await.unwrap() };
         assert_matches!(
-            meanwhile(&gate, world.run(action()), halt).await,
+            meanwhile(&gate, world.governor.run(action()), halt).await,
             Err(Inactive { .. })
         );
         assert_eq!(world.effects(), 0);
@@ -86,15 +88,25 @@ async fn a_halt_voids_a_preview_or_a_permit_that_is_on_its_way() {
 }
 
 #[tokio::test]
-async fn an_approval_that_arrives_after_a_halt_does_not_revive_the_action() {
-    let world = World::new().await;
-    let pending = world.pending(action()).await;
-    world.runtime.inject(Step::Halt, broken());
-    let _ = world.governor.halt(Halt::Stop, || {}).await;
+async fn an_answer_that_arrives_after_a_halt_does_not_revive_the_action() {
+    for answer in [
+        None,
+        Some(Standing::Outdated),
+        Some(Standing::Edited(action())),
+    ] {
+        let world = World::new().await;
+        let pending = world.pending(action()).await;
+        world.runtime.inject(Step::Halt, broken());
+        let _ = world.governor.halt(Halt::Stop, || {}).await;
 
-    world.runtime.approve(&pending);
-    let resumed = pending.wait(SECOND).await;
-    assert!(!matches!(resumed, Ok(Resumed::Approved(_))), "{resumed:?}");
+        world.runtime.set_decision(Decision::Allow);
+        let standing = answer.unwrap_or(Standing::Approved(world.runtime.approve(&pending)));
+        world.runtime.set_standing(pending.action().id(), standing);
+        assert_matches!(
+            pending.wait(SECOND).await.unwrap_err().error,
+            Inactive { .. }
+        );
+    }
 }
 
 #[tokio::test]

@@ -20,4 +20,5 @@ mod secrets;
 mod spans;
 mod sweep;
 mod time_limits;
+mod validators;
 mod wire;

@@ -1,6 +1,6 @@
 //! The order of the steps, the three routes, and scopes.
 
-use deskgate::ComputerUseError::{MissingScope, Panicked, Runtime, Unsupported};
+use deskgate::ComputerUseError::{LimitExceeded, MissingScope, Panicked, Runtime, Unsupported};
 use deskgate::contracts::{
     ActionClass, ActionEnvelope, ActionPreview, Blocker, ControlLease, Decision, ExecutionMode,
     ExecutionReceipt, ReservationScope, TargetReservation,
@@ -234,6 +234,10 @@ async fn a_governor_opens_only_for_a_named_and_admitted_identity() {
     let open = |identity| Governor::open(runtime.clone(), identity);
     assert_invalid(open(Identity::new("", "session")).await, "principal_id");
     assert_invalid(open(Identity::new("ada", "")).await, "session_id");
+    assert_matches!(
+        open(identity().agent("a".repeat(257))).await,
+        Err(LimitExceeded { max: 256, .. })
+    );
 
     runtime.inject(Admit, Fault::Panic);
     assert_matches!(open(identity()).await, Err(Panicked { call: "admit" }));

@@ -75,6 +75,7 @@ fn changes_at(step: Step) -> &'static [(&'static str, &'static str)] {
 
 impl Mishap {
     pub(super) fn all_at(step: Step) -> Vec<Self> {
+        use self::Meanwhile::{Expiry, LostScope, Stop};
         use Mishap::*;
         let mut all = vec![
             Error,
@@ -92,10 +93,7 @@ impl Mishap {
                 .iter()
                 .map(|(field, value)| Change(field, value)),
         );
-        if !matches!(step, Discover | ObserveVisual | ObserveSemantic) {
-            use self::Meanwhile::{Expiry, LostScope, Stop};
-            all.extend([Expiry, LostScope, Stop].map(Self::Meanwhile));
-        }
+        all.extend([Expiry, LostScope, Stop].map(Meanwhile));
         all
     }
 
@@ -122,6 +120,8 @@ impl Mishap {
             (_, Verify | ReleaseLease | ReleaseTarget)
             | (Self::SlowStart | Self::SlowReply, _)
             | (Self::LostReply | Self::OverdueReply | Self::Change(..), Execute)
+            // No envelope exists yet.
+            | (Self::Meanwhile(Meanwhile::Expiry), Discover | ObserveVisual | ObserveSemantic)
             // The approval outlasts the envelope, which is refreshed.
             | (Self::Meanwhile(Meanwhile::Expiry), Standing) => false,
             _ => true,
