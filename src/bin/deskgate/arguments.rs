@@ -50,6 +50,8 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Offer a server's tools on stdio, governed
     Gateway(HostOptions),
+    /// Speak the governed protocol on stdio, over a server
+    Serve(HostOptions),
     /// List the requests that wait for you
     Pending {
         /// Print a JSON array, with the arguments that are not secret

@@ -15,6 +15,8 @@ use crate::style::{BAD, FAINT, GOOD, NOTE, say};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
+const UNSEEN: &str = "the new content; what it replaces cannot be shown here";
+
 /// After this the diff is still right, and may be longer than it need be.
 const PATIENCE: Duration = Duration::from_secs(1);
 
@@ -57,7 +59,11 @@ impl Change {
         else {
             return None;
         };
-        let (title, old) = present_text(path);
+        let (title, old) = if request.paths_are_local {
+            present_text(path)
+        } else {
+            (UNSEEN, String::new())
+        };
         let content = request.action.text("content").ok();
         let edited = edits(request).fold(old.replace("\r\n", "\n"), |text, (from, to)| {
             text.replacen(&from.replace("\r\n", "\n"), &to.replace("\r\n", "\n"), 1)
@@ -116,7 +122,6 @@ fn show_line(tag: ChangeTag, line: &str, max_chars: usize) -> Result {
 
 /// A title that says what is known of the file, and its text.
 fn present_text(path: &str) -> (&'static str, String) {
-    const UNSEEN: &str = "the new content; the present one is not text that can be shown";
     match fs::metadata(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => ("a new file", String::new()),
         // Reading a pipe or a device could block, or take what is another's.

@@ -3,6 +3,7 @@
 mod arguments;
 mod audit;
 mod change;
+mod child;
 mod control;
 mod failure;
 mod host;
@@ -47,6 +48,7 @@ async fn run(Arguments { store, command }: Arguments) -> Result {
     let store = Store::new(store);
     match command {
         Command::Gateway(options) => host::gateway(&store, &options).await,
+        Command::Serve(options) => host::serve(&store, &options).await,
         Command::Pending { json } => requests::pending(&store, json).await,
         Command::Approve { id } => requests::approve(&store, &id).await,
         Command::Reject { id, reason } => requests::reject(&store, &id, reason.as_deref()).await,

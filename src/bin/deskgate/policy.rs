@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use deskgate::contracts::{Decision, Visible, from_json};
-use deskgate::local::{ActuatorError, Policy, PolicyFile};
+use deskgate::local::{Policy, PolicyFile};
 use deskgate::mcp::profile::Builtin;
 use deskgate::mcp::rmcp::model::Tool;
 use deskgate::mcp::{McpActuator, Summary};
 use deskgate::{Action, Actuator, Governor, Identity, LocalRuntime, Scope};
 
 use crate::arguments::{ServerOptions, TrialCall};
+use crate::child::with_server;
 use crate::failure::{Failure, Result};
-use crate::host::{load_policy, spawn};
-use crate::store::user;
+use crate::store::{expand_home, user};
 use crate::style::{BAD, GOOD, NOTE, counted, say, shown};
 
 const PREAMBLE: &str = r#"# A draft. As it stands, it asks about every mutation.
@@ -33,14 +33,16 @@ default = "confirm"
 const UNKNOWN_SERVER: &str = r#"# deskgate does not know this server, so each of its tools counts as a mutation. Change the class
 # to "observe" for a tool that changes nothing with any arguments; it then runs without asking."#;
 
+pub(crate) fn load_policy(file: Option<&Path>) -> Result<PolicyFile> {
+    let file = file.map(|file| PolicyFile::load(expand_home(file.to_owned())));
+    Ok(file.transpose()?.unwrap_or_default())
+}
+
 pub(crate) async fn init(options: &ServerOptions) -> Result {
-    let server = spawn(options, &PolicyFile::default()).await?;
-    let tools = server.tools().await;
-    server.shutdown().await;
-    let tools = tools?;
-    let profile = server
-        .builtin()
-        .filter(|&profile| profile != Builtin::Generic);
+    let list = async |server: &McpActuator| Ok((server.tools().await?, server.builtin()));
+    let listed = with_server(options, &PolicyFile::default(), list).await?;
+    let (tools, profile) = listed.ok_or_else(interrupted)?;
+    let profile = profile.filter(|&profile| profile != Builtin::Generic);
     say!("{PREAMBLE}");
     match profile {
         Some(profile) => say!("# The `{profile}` profile classifies this server's tools."),
@@ -96,10 +98,13 @@ pub(crate) async fn explain(call: &TrialCall) -> Result {
         Failure::Said(r#"the arguments must be a JSON object, such as '{"path": "a.txt"}'"#.into())
     })?;
     let action = Action::builder(&*call.tool).arguments(arguments).build()?;
-    let server = spawn(&call.server, &policy).await?;
-    let explained = explain_on(&server, policy, action).await;
-    server.shutdown().await;
-    explained
+    let explain = async |server: &McpActuator| explain_on(server, policy.clone(), action).await;
+    let explained = with_server(&call.server, &policy, explain).await?;
+    explained.ok_or_else(interrupted)
+}
+
+fn interrupted() -> Failure {
+    Failure::Said("interrupted".into())
 }
 
 /// Previews the call on a runtime of its own, so that the answer is the gateway's and nothing is kept.
@@ -109,8 +114,7 @@ async fn explain_on(server: &McpActuator, policy: PolicyFile, action: Action) ->
     let governor = Governor::open(runtime, identity).await?;
     let preview = governor.preview(action.clone()).await?;
     let classification = server.classify(&action).await;
-    let classification =
-        classification.map_err(|error: ActuatorError| Failure::Said(error.to_string()))?;
+    let classification = classification.map_err(|error| Failure::Said(error.to_string()))?;
 
     let decision = preview.policy().decision;
     let colour = match decision {

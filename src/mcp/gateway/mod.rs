@@ -34,6 +34,8 @@ use line::Line;
 /// with the request's id, and a repeat of the identical call takes that request up again. With a
 /// durable store and the same session id, that holds across a restart.
 ///
+/// At the `trace` level rmcp logs the client's messages whole, so keep its target above that.
+///
 /// ```no_run
 /// use deskgate::local::DefaultPolicy;
 /// use deskgate::mcp::{Gateway, McpActuator, rmcp};
