@@ -110,6 +110,9 @@ pub use governor::{Governor, GovernorBuilder};
 #[cfg(feature = "local")]
 #[doc(inline)]
 pub use local::{Actuator, LocalRuntime, Supervisor};
+#[cfg(feature = "mcp")]
+#[doc(inline)]
+pub use mcp::governed::ComputerUseMcpRuntime;
 #[doc(inline)]
 pub use runtime::{ComputerUseRuntime, Permit};
 pub use state::{

@@ -1,6 +1,5 @@
 //! What the store holds. The serialised form of these types is the store's format.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -269,10 +268,15 @@ impl Claim {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Orders {
     pub(super) emergency_stop: bool,
-    pub(super) halted_sessions: BTreeMap<SessionId, Halt>,
-    /// The halted sessions that only paused themselves, and so may resume themselves.
-    pub(super) self_paused: BTreeSet<SessionId>,
     pub(super) remembered: Vec<Remembered>,
+}
+
+/// The pause or stop of one session.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(super) struct SessionHalt {
+    pub(super) halt: Halt,
+    /// The session only paused itself, and so may resume itself.
+    pub(super) is_own_pause: bool,
 }
 
 /// A standing decision that approves, one at a time, the actions that it covers.

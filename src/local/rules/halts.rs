@@ -3,40 +3,47 @@
 use super::{Decider, Ledger};
 use crate::contracts::{Blocker, Halt, Identity, SessionId};
 use crate::local::audit::{Entry, Event};
-use crate::local::record::{Hold, Phase, Record, Stage};
+use crate::local::record::{Hold, Orders, Phase, Record, SessionHalt, Stage};
 use crate::{ComputerUseError, Result};
 
 impl Ledger<'_> {
-    pub(in crate::local) fn halt_in_force(&self, session: &SessionId) -> Option<Halt> {
-        let orders = self.tables.orders();
-        let emergency = orders.emergency_stop.then_some(Halt::EmergencyStop);
-        emergency.or_else(|| orders.halted_sessions.get(session).copied())
+    pub(in crate::local) fn halt_in_force(&mut self, session: &SessionId) -> Result<Option<Halt>> {
+        if self.tables.orders().emergency_stop {
+            return Ok(Some(Halt::EmergencyStop));
+        }
+        Ok(self.tables.halt(session)?.map(|order| order.halt))
     }
 
-    pub(super) fn check_not_halted(&self, session: &SessionId) -> Result<()> {
-        self.halt_in_force(session)
+    pub(super) fn check_not_halted(&mut self, session: &SessionId) -> Result<()> {
+        self.halt_in_force(session)?
             .map_or(Ok(()), |halt| Err(ComputerUseError::Halted { halt }))
     }
 
     /// A halt that the agent's side asks for.
     pub(in crate::local) fn halt_self(&mut self, identity: &Identity, halt: Halt) -> Result<()> {
-        let (session, orders) = (&identity.session_id, self.tables.orders());
-        let is_own =
-            orders.self_paused.contains(session) || !orders.halted_sessions.contains_key(session);
+        let session = &identity.session_id;
+        let is_own_pause = halt == Halt::Pause
+            && self
+                .tables
+                .halt(session)?
+                .is_none_or(|old| old.is_own_pause);
         self.halt(Some(session), halt, &Decider::agent(identity))?;
-        if halt != Halt::Pause || !is_own {
-            return Ok(());
+        if is_own_pause {
+            self.tables
+                .set_halt(session, Some(SessionHalt { halt, is_own_pause }))?;
         }
-        let mut orders = self.tables.orders().clone();
-        orders.self_paused.insert(session.clone());
-        self.tables.set_orders(orders)
+        Ok(())
     }
 
     /// Lifts a pause that the agent's side asked for, and no other halt.
     #[cfg(feature = "mcp")]
     pub(in crate::local) fn lift_own_pause(&mut self, identity: &Identity) -> Result<()> {
-        let (session, orders) = (&identity.session_id, self.tables.orders());
-        if orders.self_paused.contains(session) && !orders.emergency_stop {
+        let session = &identity.session_id;
+        let is_own = self
+            .tables
+            .halt(session)?
+            .is_some_and(|order| order.is_own_pause);
+        if is_own && !self.tables.orders().emergency_stop {
             self.lift(Some(session), &Decider::agent(identity))?;
         }
         self.check_not_halted(session)
@@ -54,12 +61,17 @@ impl Ledger<'_> {
         let mut orders = self.tables.orders().clone();
         match session {
             Some(session) => {
-                let in_force = orders
-                    .halted_sessions
-                    .entry(session.clone())
-                    .or_insert(halt);
-                *in_force = halt.max(*in_force);
-                orders.self_paused.remove(session);
+                let halt = self
+                    .tables
+                    .halt(session)?
+                    .map_or(halt, |old| old.halt.max(halt));
+                self.tables.set_halt(
+                    session,
+                    Some(SessionHalt {
+                        halt,
+                        is_own_pause: false,
+                    }),
+                )?;
             }
             None => orders.emergency_stop = true,
         }
@@ -116,22 +128,24 @@ impl Ledger<'_> {
         session: Option<&SessionId>,
         decider: &Decider,
     ) -> Result<bool> {
-        let mut orders = self.tables.orders().clone();
         let was_halted = match session {
-            Some(session) => {
-                orders.self_paused.remove(session);
-                orders.halted_sessions.remove(session).is_some()
-            }
-            None => std::mem::take(&mut orders.emergency_stop),
+            Some(session) => self.tables.halt(session)?.is_some(),
+            None => self.tables.orders().emergency_stop,
         };
-        if was_halted {
-            self.tables.set_orders(orders)?;
-            let entry = Entry {
-                session_id: session.cloned(),
-                ..Entry::new(self.now, Event::Lifted)
-            };
-            self.log(decider.signs(entry))?;
+        if !was_halted {
+            return Ok(false);
         }
-        Ok(was_halted)
+        match session {
+            Some(session) => self.tables.set_halt(session, None)?,
+            None => self.tables.set_orders(Orders {
+                emergency_stop: false,
+                ..self.tables.orders().clone()
+            })?,
+        }
+        let entry = Entry {
+            session_id: session.cloned(),
+            ..Entry::new(self.now, Event::Lifted)
+        };
+        self.log(decider.signs(entry)).map(|_| true)
     }
 }

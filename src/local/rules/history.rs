@@ -24,10 +24,8 @@ impl Ledger<'_> {
             .iter()
             .filter(|claim| claim.on == Claimed::Lease)
             .count();
-        let orders = self.tables.orders();
         Ok(Status {
-            emergency_stop: orders.emergency_stop,
-            halted_sessions: orders.halted_sessions.clone(),
+            emergency_stop: self.tables.orders().emergency_stop,
             running: running.iter().map(ActionSummary::of).collect(),
             unknown: unknown.iter().map(ActionSummary::of).collect(),
             leases,
@@ -35,6 +33,12 @@ impl Ledger<'_> {
             queued: queued.len(),
             audit_head: self.tables.head(),
             pending: self.tables.count(Stage::Waiting)?,
+            halted_sessions: self
+                .tables
+                .halts()?
+                .into_iter()
+                .map(|(session, order)| (session, order.halt))
+                .collect(),
         })
     }
 

@@ -81,7 +81,7 @@ impl<A: Actuator> LocalRuntime<A> {
         self.0
             .books
             .apply(Survives::Crash, move |ledger| {
-                Ok(ledger.halt_in_force(&session))
+                ledger.halt_in_force(&session)
             })
             .await
     }

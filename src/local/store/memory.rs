@@ -3,14 +3,15 @@ use std::sync::Arc;
 
 use super::Tables;
 use crate::Result;
-use crate::contracts::{Action, ActionDigest, RequestId, Timestamp};
+use crate::contracts::{Action, ActionDigest, RequestId, SessionId, Timestamp};
 use crate::local::audit::Head;
-use crate::local::record::{Claim, Orders, Owner, Record, Stage};
+use crate::local::record::{Claim, Orders, Owner, Record, SessionHalt, Stage};
 
 /// Tables that last as long as the process. They never fail, so nothing is ever undone.
 #[derive(Default)]
 pub(in crate::local) struct Memory {
     orders: Orders,
+    halts: BTreeMap<SessionId, SessionHalt>,
     claims: BTreeMap<u64, Claim>,
     last_claim: u64,
     records: HashMap<RequestId, Record>,
@@ -47,6 +48,22 @@ impl Tables for Memory {
     fn set_orders(&mut self, orders: Orders) -> Result<()> {
         self.orders = orders;
         Ok(())
+    }
+
+    fn halt(&mut self, session: &SessionId) -> Result<Option<SessionHalt>> {
+        Ok(self.halts.get(session).copied())
+    }
+
+    fn set_halt(&mut self, session: &SessionId, halt: Option<SessionHalt>) -> Result<()> {
+        match halt {
+            Some(halt) => self.halts.insert(session.clone(), halt),
+            None => self.halts.remove(session),
+        };
+        Ok(())
+    }
+
+    fn halts(&mut self) -> Result<Vec<(SessionId, SessionHalt)>> {
+        Ok(self.halts.clone().into_iter().collect())
     }
 
     fn claims(&self) -> &BTreeMap<u64, Claim> {

@@ -11,9 +11,9 @@ use std::sync::{Mutex, PoisonError};
 pub(super) use watch::{Listener, Topic, Watchers};
 
 use super::audit::Head;
-use super::record::{Claim, Orders, Owner, Record, Stage};
+use super::record::{Claim, Orders, Owner, Record, SessionHalt, Stage};
 use crate::Result;
-use crate::contracts::{Action, ActionDigest, RequestId, Timestamp};
+use crate::contracts::{Action, ActionDigest, RequestId, SessionId, Timestamp};
 
 /// One serialisable transaction. It has no rules: it keeps what it is given.
 ///
@@ -22,6 +22,10 @@ use crate::contracts::{Action, ActionDigest, RequestId, Timestamp};
 pub(super) trait Tables {
     fn orders(&self) -> &Orders;
     fn set_orders(&mut self, orders: Orders) -> Result<()>;
+
+    fn halt(&mut self, session: &SessionId) -> Result<Option<SessionHalt>>;
+    fn set_halt(&mut self, session: &SessionId, halt: Option<SessionHalt>) -> Result<()>;
+    fn halts(&mut self) -> Result<Vec<(SessionId, SessionHalt)>>;
 
     fn claims(&self) -> &BTreeMap<u64, Claim>;
     /// Returns a number higher than any that it has returned before.

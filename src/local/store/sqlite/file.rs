@@ -22,6 +22,7 @@ pub(super) const OWNERS_SUFFIX: &str = "-owners";
 
 const SCHEMA: &str = "
     CREATE TABLE orders (id INTEGER PRIMARY KEY CHECK (id = 1), body TEXT NOT NULL) STRICT;
+    CREATE TABLE halts (session TEXT PRIMARY KEY, body TEXT NOT NULL) STRICT, WITHOUT ROWID;
     CREATE TABLE claims (number INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT NULL) STRICT;
     CREATE TABLE records (
         id TEXT NOT NULL UNIQUE,

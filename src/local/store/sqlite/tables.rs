@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::owners::Owners;
 use super::{failure, file};
-use crate::contracts::{Action, ActionDigest, RequestId, Timestamp};
+use crate::contracts::{Action, ActionDigest, RequestId, SessionId, Timestamp};
 use crate::local::audit::Head;
-use crate::local::record::{Claim, Orders, Owner, Record, Stage};
+use crate::local::record::{Claim, Orders, Owner, Record, SessionHalt, Stage};
 use crate::local::store::{Survives, Tables, Topic, Watchers};
 use crate::{ComputerUseError, Result};
 
@@ -222,6 +222,35 @@ impl Tables for Database {
         )?;
         self.cache.orders = orders;
         Ok(())
+    }
+
+    fn halt(&mut self, session: &SessionId) -> Result<Option<SessionHalt>> {
+        Ok(self
+            .bodies(
+                "SELECT body FROM halts WHERE session = ?",
+                [session.as_str()],
+            )?
+            .pop())
+    }
+
+    fn set_halt(&mut self, session: &SessionId, halt: Option<SessionHalt>) -> Result<()> {
+        let session = session.as_str();
+        match halt {
+            Some(halt) => self.run(
+                "INSERT OR REPLACE INTO halts VALUES (?, ?)",
+                [session, &encode(&halt)?],
+            )?,
+            None => self.run("DELETE FROM halts WHERE session = ?", [session])?,
+        };
+        Ok(())
+    }
+
+    fn halts(&mut self) -> Result<Vec<(SessionId, SessionHalt)>> {
+        let rows: Vec<(String, String)> =
+            self.rows("SELECT session, body FROM halts", [], |row| row.try_into())?;
+        rows.into_iter()
+            .map(|(session, body)| Ok((session.into(), decode(&body)?)))
+            .collect()
     }
 
     fn claims(&self) -> &BTreeMap<u64, Claim> {
