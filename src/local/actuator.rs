@@ -1,6 +1,6 @@
 use std::error::Error;
 use std::fmt;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, BufRead, BufReader};
 use std::path::Path;
 
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::Classification;
+use super::{Classification, open_unless_store};
 use crate::ComputerUseError;
 use crate::contracts::{Action, ActionResource, ContentDigest, Sha256Hex, Subject};
 use crate::runtime::View;
@@ -136,7 +136,8 @@ impl Reading {
     ///
     /// # Errors
     ///
-    /// Any but "not found", so that "permission denied" is never taken for absence.
+    /// Any but "not found", so that "permission denied" is never taken for absence. A store that
+    /// this process has opened is refused, since reading it would undo SQLite's locks.
     pub fn of_file(path: impl AsRef<Path>) -> io::Result<Self> {
         let path = path.as_ref();
         match fs::symlink_metadata(path) {
@@ -147,7 +148,7 @@ impl Reading {
             return Ok(Self::Present);
         }
         let (mut file, mut hasher) = (
-            BufReader::with_capacity(1 << 16, File::open(path)?),
+            BufReader::with_capacity(1 << 16, open_unless_store(path)?),
             Sha256::new(),
         );
         while let chunk @ [_, ..] = file.fill_buf()? {

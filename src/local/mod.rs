@@ -25,6 +25,7 @@ pub use path::TouchedPath;
 pub use policy::file::*;
 pub use policy::{DefaultPolicy, Policy, Proposal, Ruling};
 pub use runtime::{LocalRuntime, LocalRuntimeBuilder};
+pub(crate) use store::open_unless_store;
 pub use supervisor::{
     ActionSummary, ApprovalRequest, Pruned, Remember, Resolution, Status, Supervisor,
 };

@@ -100,6 +100,7 @@ async fn no_policy_lets_an_action_reach_the_store_or_change_the_policy_file() {
         world.blocked(read(&in_store("store.db"))).await.blocker(),
         Blocker::PolicyDenied
     );
+    assert!(Reading::of_file(world.folder().join("./store.db-shm")).is_err());
     for harmless in [
         read(&text(file)),
         read(&in_store("")),

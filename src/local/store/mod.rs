@@ -1,5 +1,6 @@
 //! The seam between the authority's rules and the place where its state is kept.
 
+mod in_use;
 mod memory;
 #[cfg(feature = "sqlite")]
 mod sqlite;
@@ -8,6 +9,7 @@ mod watch;
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
+pub(crate) use in_use::open_unless_store;
 pub(super) use watch::{Listener, Topic, Watchers};
 
 use super::audit::Head;

@@ -54,10 +54,9 @@ impl Sqlite {
             .name("deskgate-store".to_owned())
             .spawn(work)
             .map_err(failure)?;
-        Ok(Self {
-            jobs,
-            files: opened.await.map_err(failure)??,
-        })
+        let files = opened.await.map_err(failure)??;
+        super::in_use::register(&files);
+        Ok(Self { jobs, files })
     }
 
     pub(super) fn files(&self) -> &[PathBuf] {
