@@ -1,12 +1,12 @@
 use std::collections::{HashMap, HashSet};
 use std::vec;
 
-use super::{Entry, Event};
-use crate::contracts::{ActionClass, ReceiptId, RequestId, ToolName};
+use super::{ActionKey, Step, StepKind};
+use crate::contracts::{ReceiptId, RequestId, ToolName};
 
 /// Reads events once, in order, and reports what a governed run should never show.
 ///
-/// It takes anything that converts into a [`Step`], such as an [`Entry`]. Observations are not
+/// It takes anything that converts into a [`Step`], such as an [`Entry`](super::Entry). Observations are not
 /// mutations: they need no lease or verification, and are no part of the expected sequence.
 #[derive(Debug, Default)]
 #[must_use = "call `finish` for the findings"]
@@ -14,7 +14,7 @@ pub struct Evaluator {
     expected: Option<vec::IntoIter<ToolName>>,
     first_position: Option<u64>,
     mutations: usize,
-    actions: HashMap<RequestId, Progress>,
+    actions: HashMap<ActionKey, Progress>,
     receipts: HashSet<ReceiptId>,
     findings: Vec<Finding>,
 }
@@ -48,40 +48,41 @@ impl Evaluator {
         let first_position = *self.first_position.get_or_insert(position);
         match kind {
             StepKind::Started {
-                request,
+                action,
                 tool,
                 is_mutation,
                 has_lease,
             } => {
-                self.started(request, tool, is_mutation, has_lease);
+                self.started(action, tool, is_mutation, has_lease);
             }
-            StepKind::Verified { request } => {
-                self.actions.entry(request).or_default().is_verified = true
+            StepKind::Verified { action } => {
+                self.actions.entry(action).or_default().is_verified = true
             }
             StepKind::Committed {
-                request,
+                action,
                 receipt,
                 is_verified,
                 started_at,
             } => {
-                let progress = self.actions.entry(request.clone()).or_default();
+                let progress = self.actions.entry(action.clone()).or_default();
                 progress.is_verified |= is_verified;
                 let is_repeat = progress.committed_at.replace(position).is_some();
                 let start_was_pruned = started_at.is_some_and(|start| start < first_position);
                 if !progress.has_started && !start_was_pruned {
                     self.findings
-                        .push(Finding::CommitWithoutStart(request.clone()));
+                        .push(Finding::CommitWithoutStart(action.request_id()));
                 }
                 if receipt.is_some_and(|receipt| !self.receipts.insert(receipt)) || is_repeat {
-                    self.findings.push(Finding::DuplicateReceipt(request));
+                    self.findings
+                        .push(Finding::DuplicateReceipt(action.request_id()));
                 }
             }
             StepKind::Other => {}
         }
     }
 
-    fn started(&mut self, request: RequestId, tool: ToolName, is_mutation: bool, has_lease: bool) {
-        let progress = self.actions.entry(request.clone()).or_default();
+    fn started(&mut self, action: ActionKey, tool: ToolName, is_mutation: bool, has_lease: bool) {
+        let progress = self.actions.entry(action.clone()).or_default();
         let is_repeat = progress.is_mutation;
         progress.has_started = true;
         if !is_mutation {
@@ -90,10 +91,11 @@ impl Evaluator {
         progress.is_mutation = true;
         if !has_lease {
             self.findings
-                .push(Finding::MutationWithoutLease(request.clone()));
+                .push(Finding::MutationWithoutLease(action.request_id()));
         }
         if is_repeat {
-            self.findings.push(Finding::DuplicateMutation(request));
+            self.findings
+                .push(Finding::DuplicateMutation(action.request_id()));
         }
         self.mutations += 1;
         if let Some(expected) = self.expected.as_mut().map(Iterator::next)
@@ -114,7 +116,7 @@ impl Evaluator {
             .into_iter()
             .filter(|(_, action)| action.is_mutation && !action.is_verified);
         let mut commits: Vec<_> = unverified
-            .filter_map(|(id, action)| Some((action.committed_at?, id)))
+            .filter_map(|(id, action)| Some((action.committed_at?, id.request_id())))
             .collect();
         commits.sort_unstable();
         self.findings.extend(
@@ -130,74 +132,6 @@ impl Evaluator {
         };
         self.findings.extend(never_called.map(departure));
         self.findings
-    }
-}
-
-/// An event, reduced to what an [`Evaluator`] reads.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Step {
-    /// The event's sequence in its log.
-    pub position: u64,
-    /// What it says.
-    pub kind: StepKind,
-}
-
-/// What a [`Step`] says.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum StepKind {
-    /// An action was dispatched.
-    Started {
-        /// The action.
-        request: RequestId,
-        /// Its tool.
-        tool: ToolName,
-        /// False for an observation.
-        is_mutation: bool,
-        /// Whether it ran under a lease.
-        has_lease: bool,
-    },
-    /// Evidence showed that an action's postcondition holds.
-    Verified {
-        /// The action.
-        request: RequestId,
-    },
-    /// An action committed.
-    Committed {
-        /// The action.
-        request: RequestId,
-        /// Its receipt.
-        receipt: Option<ReceiptId>,
-        /// Whether this same event carries the evidence.
-        is_verified: bool,
-        /// The position of its start, if the event names it. One before the log's first was pruned.
-        started_at: Option<u64>,
-    },
-    /// Anything else.
-    Other,
-}
-
-impl From<Entry> for Step {
-    fn from(entry: Entry) -> Self {
-        let kind = match (entry.event, entry.request, entry.tool) {
-            (Event::Dispatched, Some(request), Some(tool)) => StepKind::Started {
-                request,
-                tool,
-                is_mutation: entry.class.is_none_or(ActionClass::is_mutation),
-                has_lease: entry.lease.is_some(),
-            },
-            (Event::Committed, Some(request), _) => StepKind::Committed {
-                request,
-                receipt: entry.receipt_id,
-                is_verified: entry.verified == Some(true),
-                started_at: entry.dispatch,
-            },
-            _ => StepKind::Other,
-        };
-        Self {
-            position: entry.sequence,
-            kind,
-        }
     }
 }
 

@@ -11,9 +11,11 @@
 mod chain;
 mod entry;
 mod evaluate;
+mod step;
 mod verify;
 
 pub use chain::Head;
 pub use entry::{Entry, Event};
-pub use evaluate::{Evaluator, Finding, Step, StepKind};
+pub use evaluate::{Evaluator, Finding};
+pub use step::{ActionKey, Step, StepKind};
 pub use verify::{AuditError, Verifier, verify};

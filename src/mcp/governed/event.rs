@@ -3,8 +3,8 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::contracts::{ActionId, PrincipalId, RequestId, SessionId, Timestamp};
-use crate::local::audit::{Step, StepKind};
+use crate::contracts::{ActionId, PrincipalId, SessionId, Timestamp};
+use crate::local::audit::{ActionKey, Step, StepKind};
 
 /// One thing that happened in a session. An [`Evaluator`](crate::local::audit::Evaluator) takes it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,10 +44,15 @@ impl SessionEvent {
     }
 
     fn step_kind(&self) -> Option<StepKind> {
-        let request = || Some(RequestId::of(&self.session_id, self.action_id.as_ref()?));
+        let action = || {
+            Some(ActionKey::Proposal(
+                self.session_id.clone(),
+                self.action_id.clone()?,
+            ))
+        };
         Some(match &*self.kind {
             "action.started" => StepKind::Started {
-                request: request()?,
+                action: action()?,
                 tool: self.text("tool").unwrap_or_default().into(),
                 is_mutation: match self.text("actionClass") {
                     Some(class) => class != "observe",
@@ -59,12 +64,10 @@ impl SessionEvent {
             "action.verified"
                 if self.payload["verified"] == true && self.payload["checks"] != 0 =>
             {
-                StepKind::Verified {
-                    request: request()?,
-                }
+                StepKind::Verified { action: action()? }
             }
             "action.committed" => StepKind::Committed {
-                request: request()?,
+                action: action()?,
                 receipt: self.text("receiptId").map(Into::into),
                 is_verified: false,
                 started_at: None,
