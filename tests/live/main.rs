@@ -1,1 +1,11 @@
-//! Not written yet.
+//! Tests against real servers and clients. `tests/live/run` installs them and runs these.
+
+mod browser;
+#[path = "../mcp/desk.rs"]
+mod desk;
+mod desktop;
+#[path = "../mcp/file_cases.rs"]
+mod file_cases;
+mod files;
+mod page;
+mod support;

@@ -8,7 +8,8 @@ use deskgate::mcp::{CallError, CallFailure, Connection, Delivery, Reply};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use crate::support::{Scene, object};
+use crate::desk::object;
+use crate::support::Scene;
 
 async fn call(server: &Connection, tool: &str, arguments: Value) -> Result<Reply, CallError> {
     server.call(tool, object(arguments)).await

@@ -1,5 +1,11 @@
 //! The MCP connection, actuator and profiles, against `deskgate-test-server`.
 
+mod actuator;
+mod classes;
 mod connection;
+mod desk;
+mod file_cases;
+mod files;
 mod process;
 mod support;
+mod zavora;

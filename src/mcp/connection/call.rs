@@ -93,7 +93,7 @@ impl ToolCall {
         let handle = queued.await.map_err(|_| CallFailure::NotSent)?;
         let answer = handle.await_response().await;
         let result = match (mem::replace(&mut *exchange.stage(), Stage::Sent), answer) {
-            (Stage::Answered(result), _) => *result,
+            (Stage::Answered(answer), _) => answer.map_err(ServiceError::McpError)?,
             (_, Ok(result)) => result,
             (Stage::Queued(_), Err(_)) => return Err(CallFailure::NotSent),
             // A pipe that refused part of a line has delivered no request. HTTP may have.

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use rmcp::RoleClient;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, GetExtensions, GetMeta, JsonRpcMessage, JsonRpcRequest,
-    ProgressNotificationParam, ProgressToken, RequestId, ServerJsonRpcMessage, ServerNotification,
-    ServerResult,
+    ClientJsonRpcMessage, ClientRequest, ErrorData, GetExtensions, GetMeta, JsonRpcError,
+    JsonRpcMessage, JsonRpcRequest, JsonRpcResponse, ProgressNotificationParam, ProgressToken,
+    RequestId, ServerJsonRpcMessage, ServerNotification, ServerResult,
 };
 use rmcp::transport::Transport;
 use serde_json::{Map, Value};
@@ -24,6 +24,8 @@ use super::call::{Progress, ProgressHook};
 /// stopped reading in the middle of a request.
 const CLOSE_LIMIT: Duration = Duration::from_secs(8);
 
+const MAX_ABANDONED: usize = 256;
+
 /// What one call shares with the tap, as an extension of its request.
 pub(super) struct Exchange {
     pub(super) stage: Mutex<Stage>,
@@ -33,7 +35,7 @@ pub(super) struct Exchange {
 pub(super) enum Stage {
     Queued(Map<String, Value>),
     Sent,
-    Answered(Box<ServerResult>),
+    Answered(Box<Result<ServerResult, ErrorData>>),
 }
 
 impl Exchange {
@@ -74,8 +76,11 @@ impl<T> Tap<T> {
         {
             call.params.arguments = Some(arguments);
         }
-        self.in_flight
-            .retain(|_, (_, exchange)| exchange.strong_count() > 0);
+        // A call that was given up on is kept for a while, so that its late reply is hidden too.
+        if self.in_flight.len() >= MAX_ABANDONED {
+            self.in_flight
+                .retain(|_, (_, exchange)| exchange.strong_count() > 0);
+        }
         self.in_flight
             .insert(id.clone(), (token, Arc::downgrade(&exchange)));
     }
@@ -83,13 +88,18 @@ impl<T> Tap<T> {
     /// Returns whether rmcp needs to see what is left of the message.
     fn take_out(&mut self, message: &mut ServerJsonRpcMessage) -> bool {
         match message {
-            JsonRpcMessage::Response(response) => {
-                if let Some((_, exchange)) = self.in_flight.remove(&response.id) {
-                    let result = mem::replace(&mut response.result, ServerResult::empty(()));
-                    if let Some(exchange) = exchange.upgrade() {
-                        *exchange.stage() = Stage::Answered(Box::new(result));
-                    }
-                }
+            JsonRpcMessage::Response(JsonRpcResponse { id, result, .. }) => {
+                self.deliver(id, || Ok(mem::replace(result, ServerResult::empty(()))));
+                true
+            }
+            JsonRpcMessage::Error(JsonRpcError {
+                id: Some(id),
+                error,
+                ..
+            }) if !is_rmcps_own(error) => {
+                self.deliver(id, || {
+                    Err(mem::replace(error, ErrorData::new(error.code, "", None)))
+                });
                 true
             }
             JsonRpcMessage::Notification(message) => match &mut message.notification {
@@ -104,6 +114,15 @@ impl<T> Tap<T> {
                 _ => false,
             },
             JsonRpcMessage::Request(_) | JsonRpcMessage::Error(_) => true,
+        }
+    }
+
+    fn deliver(&mut self, id: &RequestId, take: impl FnOnce() -> Result<ServerResult, ErrorData>) {
+        if let Some((_, exchange)) = self.in_flight.remove(id) {
+            let answer = take();
+            if let Some(exchange) = exchange.upgrade() {
+                *exchange.stage() = Stage::Answered(Box::new(answer));
+            }
         }
     }
 
@@ -160,6 +179,14 @@ impl<T> Drop for Tap<T> {
             opener.send(transport).ok();
         }
     }
+}
+
+/// rmcp's transports report a broken stream or an oversized reply as a marked error, which only
+/// its loop can read.
+fn is_rmcps_own(error: &ErrorData) -> bool {
+    let members = error.data.as_ref().and_then(Value::as_object);
+    let mut names = members.into_iter().flat_map(Map::keys);
+    names.any(|name| name.starts_with("io.modelcontextprotocol/"))
 }
 
 /// Past the limit the transport is dropped, which kills a child.

@@ -1,6 +1,6 @@
 //! The npm package computer-use-mcp: one tool, which names no window and can read nothing back.
 
-use super::vocabulary::{Classes, class_in};
+use super::vocabulary::{Classes, argument, class_in, has_line_end, is_enter, text};
 use super::{Profile, Server};
 use crate::contracts::{Action, ActionClass};
 use crate::local::{ActuatorError, Classification};
@@ -27,7 +27,12 @@ impl Profile for ComputerUseMcp {
         if action.tool() != "computer" {
             return Ok(None);
         }
-        let class = class_in(CLASSES, action.text("action")?);
+        let input = text(argument(action, "text"));
+        let class = match action.text("action")? {
+            "key" if is_enter(input) => Some(ActionClass::CommunicateExternal),
+            "type" if has_line_end(input) => Some(ActionClass::CommunicateExternal),
+            other => class_in(CLASSES, other),
+        };
         Ok(Some(Classification::new(
             class.unwrap_or(ActionClass::Destructive),
         )))

@@ -53,6 +53,18 @@ pub(super) fn sounds_secret(words: &str) -> bool {
     signs.iter().any(|sign| words.contains(sign))
 }
 
+/// Whether a key, or a combination such as `ctrl+Return`, presses Enter, which sends a form or a
+/// message, or runs a command.
+pub(super) fn is_enter(keys: &str) -> bool {
+    let names = keys.to_ascii_lowercase();
+    names.contains("enter") || names.contains("return") || has_line_end(keys)
+}
+
+/// Typed key by key, a line end is the Enter key.
+pub(super) fn has_line_end(text: &str) -> bool {
+    text.contains(['\n', '\r'])
+}
+
 /// Expects an element to have exactly this value.
 pub(super) fn element_has(role: &str, label: &str, value: &str) -> Result<ActionPostcondition> {
     let named = |name: &str| (!name.is_empty()).then(|| name.to_owned());

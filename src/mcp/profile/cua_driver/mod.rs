@@ -11,8 +11,8 @@ use serde_json::{Value, json};
 use self::lookup::{Lookup, Selector};
 use self::tokens::{Token, Tokens};
 use super::vocabulary::{
-    Classes, argument, cannot_read, class_in, element_has, is_among, items, mentions,
-    sounds_secret, text, window_of, with_owner_as_state,
+    Classes, argument, cannot_read, class_in, element_has, has_line_end, is_among, is_enter, items,
+    mentions, sounds_secret, text, window_of, with_owner_as_state,
 };
 use super::{Profile, Server, address, generic};
 use crate::contracts::{Action, ActionClass, Subject, WindowId};
@@ -36,12 +36,13 @@ const CLASSES: &Classes = &[
     ),
     (
         ActionClass::EditReversible,
-        "type_text set_value press_key hotkey drag mouse_button_down mouse_drag mouse_button_up
+        "type_text press_key hotkey drag mouse_button_down mouse_drag mouse_button_up
          parallel_mouse_drag clipboard_write browser_type browser_select",
     ),
     (
+        // `set_value` also activates the field, which submits a dialog as Enter would.
         ActionClass::CommunicateExternal,
-        "browser_navigate browser_set_input_files check_for_update",
+        "set_value browser_navigate browser_set_input_files check_for_update",
     ),
     (
         ActionClass::Destructive,
@@ -74,6 +75,7 @@ impl Profile for CuaDriver {
             ("page", "get_text" | "query_dom") | ("browser_dialog", "inspect") => {
                 Some(ActionClass::Observe)
             }
+            _ if presses_enter(action) => Some(ActionClass::CommunicateExternal),
             ("page", "click_element") => Some(ActionClass::Navigate),
             ("page", "insert_text" | "type_keystrokes") | ("browser_pointer", "drag") => {
                 Some(ActionClass::EditReversible)
@@ -152,6 +154,18 @@ impl Profile for CuaDriver {
         // A new screenshot would replace the one that the agent's coordinates refer to.
         let windows = Action::builder("list_windows").build();
         windows.ok().filter(|_| view == View::Semantic)
+    }
+}
+
+fn presses_enter(action: &Action) -> bool {
+    match action.tool().as_str() {
+        "press_key" => is_enter(text(argument(action, "key"))),
+        "hotkey" => items(argument(action, "keys"))
+            .iter()
+            .map(text)
+            .any(is_enter),
+        "type_text" | "browser_type" => has_line_end(text(argument(action, "text"))),
+        _ => false,
     }
 }
 

@@ -34,11 +34,15 @@ impl Look {
         roots: &Roots,
         server: &Server,
     ) -> Result<Self, ActuatorError> {
-        if !roots.is_at_hand(path) {
-            return Self::ask(path, server).await;
+        if roots.is_at_hand(path) {
+            let owned = path.to_owned();
+            match tokio::task::spawn_blocking(move || Self::read(&owned)).await? {
+                // The server may run as a user who can see more.
+                Self::Denied => {}
+                look => return Ok(look),
+            }
         }
-        let path = path.to_owned();
-        Ok(tokio::task::spawn_blocking(move || Self::read(&path)).await?)
+        Self::ask(path, server).await
     }
 
     /// Evidence comes from the server, but for bytes that it cannot pass on as text.

@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use self::element::Element;
 use super::vocabulary::{
-    Classes, argument, cannot_read, class_in, element_has, is_among, items, text, with_state,
+    Classes, argument, cannot_read, class_in, element_has, has_line_end, is_among, is_enter, items,
+    text, with_state,
 };
 use super::{Profile, Server, address, generic};
 use crate::contracts::{Action, ActionClass, ActionPostcondition, Subject};
@@ -102,19 +103,17 @@ async fn act(
     server: &Server,
 ) -> Result<Classification, ActuatorError> {
     let target = ["target", "startTarget"].map(|name| argument(action, name).as_str());
+    let key = text(argument(action, "key"));
+    if is_enter(key) {
+        call.class = ActionClass::CommunicateExternal;
+    }
     let Some(element) = Element::inspect(target[0].or(target[1]), server).await? else {
         return Ok(call);
     };
-    let key = text(argument(action, "key"));
-    let submits = match tool {
-        "click" => element.submits,
-        "press_key" if key.ends_with("Enter") || key.ends_with(['\n', '\r']) => true,
-        "press_key" => element.submits && (key.ends_with("Space") || key.ends_with(' ')),
-        _ => false,
-    };
-    if submits {
+    let presses = tool == "click" || key.ends_with("Space") || key.ends_with(' ');
+    if presses && element.submits {
         call.class = ActionClass::CommunicateExternal;
-    } else if tool == "press_key" && element.is_secret {
+    } else if element.is_secret && call.class == ActionClass::EditReversible && !key.is_empty() {
         call = call.secret("key");
     }
     call.resource.browser_domain = element.site();
@@ -142,9 +141,8 @@ async fn fill(
         }
     };
     let is_slow = argument(action, "slowly") == true;
-    // Typed slowly, a line end is the Enter key.
     let submits = argument(action, "submit") == true
-        || (is_slow && text(argument(action, "text")).contains(['\n', '\r']));
+        || (is_slow && has_line_end(text(argument(action, "text"))));
 
     let (mut state, mut is_secret, mut expected) = (String::new(), false, Vec::new());
     for (target, value) in fields {

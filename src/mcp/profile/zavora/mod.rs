@@ -8,8 +8,8 @@ mod reads;
 use serde_json::Value;
 
 use super::vocabulary::{
-    Classes, argument, class_in, element_has, is_among, items, mentions, sounds_secret, text,
-    with_owner_as_state,
+    Classes, argument, class_in, element_has, has_line_end, is_among, is_enter, items, mentions,
+    sounds_secret, text, with_owner_as_state,
 };
 use super::{Profile, Server, generic};
 use crate::contracts::{Action, ActionClass, ActionPostcondition, Expected, Subject};
@@ -63,6 +63,7 @@ impl Profile for Zavora {
         server: &Server,
     ) -> Result<Option<Classification>, ActuatorError> {
         let (tool, mode) = (action.tool().as_str(), text(argument(action, "mode")));
+        let input = text(argument(action, "text"));
         let class = match (class_in(CLASSES, tool), tool) {
             (None, _) => return Ok(None),
             (_, "filesystem") if is_among("read list search info", mode) => ActionClass::Observe,
@@ -73,6 +74,10 @@ impl Profile for Zavora {
                 if argument(action, "force") == true =>
             {
                 ActionClass::Destructive
+            }
+            (_, "key" | "hold_key") if is_enter(input) => ActionClass::CommunicateExternal,
+            (_, "type") if has_line_end(input) || argument(action, "press_enter") == true => {
+                ActionClass::CommunicateExternal
             }
             (Some(class), _) => class,
         };
