@@ -3,7 +3,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use super::ids::check_name;
+use super::ids::check_id;
 use super::{
     AgentId, CorrelationId, ExecutionGroupId, ExecutionMode, PrincipalId, SessionId, TenantId,
 };
@@ -66,9 +66,8 @@ impl Identity {
                     .map(ExecutionGroupId::as_str),
             ),
         ];
-        ids.into_iter().try_for_each(|(field, id)| {
-            id.map_or(Ok(()), |id| check_name(field, "bytes in an id", id, 256))
-        })
+        ids.into_iter()
+            .try_for_each(|(field, id)| id.map_or(Ok(()), |id| check_id(field, id)))
     }
 
     /// Adds a scope.

@@ -132,3 +132,7 @@ pub(super) fn check_name(field: &str, limit: &'static str, name: &str, max: usiz
     }
     ComputerUseError::check_limit(limit, name.len(), max)
 }
+
+pub(crate) fn check_id(field: &str, id: &str) -> Result<()> {
+    check_name(field, "bytes in an id", id, 256)
+}

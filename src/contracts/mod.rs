@@ -49,6 +49,6 @@ pub use time::Timestamp;
 #[cfg(feature = "local")]
 pub(crate) use digest::Sha256Hex;
 #[cfg(feature = "local")]
-pub(crate) use ids::random_id;
+pub(crate) use ids::{check_id, random_id};
 #[cfg(feature = "local")]
 pub(crate) use json::shortened;

@@ -159,13 +159,19 @@ impl Record {
         let Facts {
             preview, sighting, ..
         } = Arc::make_mut(&mut self.facts);
-        forget_arguments_in(&mut preview.envelope);
+        forget_arguments_in(preview);
         sighting.footprint = Footprint::default();
         sighting.postconditions = Vec::new();
     }
 }
 
-pub(super) fn forget_arguments_in(envelope: &mut ActionEnvelope) {
+pub(super) fn forget_arguments_in(preview: &mut ActionPreview) {
+    let ActionPreview {
+        envelope,
+        capability,
+        ..
+    } = preview;
+    capability.app_id = "*".into();
     envelope.resource = None;
     envelope.postcondition = envelope.postcondition.take().and_then(|postcondition| {
         let unnamed = Subject::Filesystem {

@@ -1,6 +1,7 @@
 //! Spawning and sleeping, on Tokio or on no executor in particular.
 
-use std::pin::Pin;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 use std::time::Duration;
 
@@ -68,4 +69,14 @@ impl Drop for FinishOnThread {
 pub(crate) fn sleep(duration: Duration) -> Delay {
     const YEAR: Duration = Duration::from_secs(365 * 24 * 60 * 60);
     Delay::new(duration.min(YEAR))
+}
+
+/// Waits for `event`, or for `limit` if that comes first.
+pub(crate) async fn wait_up_to(limit: Duration, event: impl Future) {
+    let (mut event, mut timer) = (pin!(event), sleep(limit));
+    poll_fn(|context| match event.as_mut().poll(context) {
+        Poll::Ready(_) => Poll::Ready(()),
+        Poll::Pending => Pin::new(&mut timer).poll(context),
+    })
+    .await;
 }

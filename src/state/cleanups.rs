@@ -6,9 +6,10 @@ use std::mem;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::task::{Poll, Waker};
+use std::time::Duration;
 
 use crate::ComputerUseError;
-use crate::runtime::executor::Executor;
+use crate::runtime::executor::{Executor, wait_up_to};
 
 /// A governor that is never shut down must not grow. The hook still sees every failure.
 const MAX_FAILURES_KEPT: usize = 64;
@@ -73,6 +74,12 @@ impl Cleanups {
             Poll::Pending
         })
         .await;
+    }
+
+    pub(super) async fn settled_within(&self, limit: Duration) {
+        if !self.ledger().running.is_empty() {
+            wait_up_to(limit, self.settled()).await;
+        }
     }
 
     /// The failures so far, and a time-out for each call that is still unanswered.

@@ -6,12 +6,17 @@
 
 use std::mem;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::context::Job;
 use super::slot::Slot;
 use crate::contracts::{ControlLease, ExecutionReceipt, ReceiptStatus, Report, TargetReservation};
 use crate::runtime::{Call, Permit, binding};
 use crate::{ComputerUseError, Result};
+
+/// Long enough for a release. A clean-up that takes longer is waiting for a running action or for
+/// its turn, and how long to queue behind those is the runtime's to say.
+const RELEASE_PATIENCE: Duration = Duration::from_secs(2);
 
 pub(super) struct Guard {
     pub(super) job: Job,
@@ -48,8 +53,8 @@ impl Guard {
         if !job.is_mutation() {
             return job.check_in_force();
         }
-        // Otherwise this action could queue behind what its own governor is about to release.
-        job.context.cleanups.settled().await;
+        // Otherwise this action could be refused for what its own governor is about to release.
+        job.context.cleanups.settled_within(RELEASE_PATIENCE).await;
         job.check_in_force()?;
         let Some(scope) = job.case.envelope().reservation_scope() else {
             return Ok(());

@@ -92,6 +92,17 @@ on_both_stores! {
         assert_eq!(world.events().await.last(), Some(&Event::Committed));
     }
 
+    async fn the_wait_behind_ones_own_abandoned_action_is_bounded_too(setup) {
+        let world = setup.limits(no_wait).open().await;
+        let abandoned = tokio::spawn(world.allowed(then(click("Notes"), "hang")).await.run());
+        world.until_hanging().await;
+        abandoned.abort();
+        assert!(abandoned.await.unwrap_err().is_cancelled());
+        assert_fails!(world.allowed(click("Mail")).await.run().await, Error::Busy { item: Item::Lease });
+        world.desk.0.go_on.add_permits(1);
+        world.governor.shutdown().await.unwrap();
+    }
+
     async fn a_task_dropped_at_any_await_frees_the_target(setup) {
         let world = setup.open().await;
         let rival = world.governor_for(identity("rival")).await;

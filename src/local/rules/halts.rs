@@ -1,7 +1,7 @@
 //! Pause, stop and the emergency stop.
 
 use super::{Decider, Ledger};
-use crate::contracts::{Blocker, Halt, Identity, SessionId};
+use crate::contracts::{Blocker, Halt, Identity, SessionId, check_id};
 use crate::local::audit::{Entry, Event};
 use crate::local::record::{Hold, Orders, Phase, Record, SessionHalt, Stage};
 use crate::{ComputerUseError, Result};
@@ -57,6 +57,7 @@ impl Ledger<'_> {
         decider: &Decider,
     ) -> Result<()> {
         let session = session.filter(|_| halt != Halt::EmergencyStop);
+        session.map_or(Ok(()), |id| check_id("session_id", id.as_str()))?;
         let is_halted = |other: &SessionId| session.is_none_or(|session| session == other);
         let mut orders = self.tables.orders().clone();
         match session {

@@ -78,7 +78,7 @@ impl Ledger<'_> {
                 (known.envelope.proposed_at, known.envelope.expires_at);
         }
         if record.stage() == Stage::Ended {
-            forget_arguments_in(&mut preview.envelope);
+            forget_arguments_in(&mut preview);
         }
         validate_same_preview(&preview, known)?;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 use crate::contracts::RequestId;
-use crate::runtime::{Call, Span};
+use crate::runtime::executor::wait_up_to;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(in crate::local) enum Topic {
@@ -49,9 +49,6 @@ impl Listener {
     /// no commit announces: an expiry, or the death of a holder.
     pub(in crate::local) async fn wait(mut self, limit: Duration) {
         const LOOK_AGAIN: Duration = Duration::from_millis(500);
-        let woken = Box::pin(async { Ok(self.0.changed().await) });
-        Call::new("wait", limit.min(LOOK_AGAIN), &Span::current(), woken)
-            .in_time()
-            .await;
+        wait_up_to(limit.min(LOOK_AGAIN), self.0.changed()).await;
     }
 }
