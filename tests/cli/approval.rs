@@ -137,24 +137,32 @@ fn a_cancelled_call_is_not_run_by_its_approval() {
 }
 
 #[test]
-fn the_repeat_of_an_approved_call_that_was_cancelled_while_running_is_not_run() {
+fn a_request_that_another_gateway_ran_gives_its_recorded_outcome() {
+    let site = Site::new();
+    let (mut first, mut second) = (site.scripted(NO_WAIT), site.scripted(NO_WAIT));
+    let id = first.call("effect", note("a")).request();
+    site.run(&["approve", &id]);
+    second.call("effect", note("a")).succeeds_with("performed");
+    first
+        .call("effect", note("a"))
+        .succeeds_with("not run again");
+    assert_eq!(site.effects(), 1);
+}
+
+#[test]
+fn of_two_equal_requests_a_repeat_takes_up_the_approved_one() {
     let site = Site::new();
     let mut gateway = site.scripted(&[]);
-    let call = gateway.begin("sleep", json!({"ms": 500}));
-    let [id] = site.await_requests();
-    site.run(&["approve", &id]);
-    crate::support::eventually(|| {
-        site.events()
-            .into_iter()
-            .find(|e| e["event"] == "dispatched")
-    });
-    gateway.cancel(call);
-    if gateway.unread.is_empty() {
-        gateway
-            .call("sleep", json!({"ms": 500}))
-            .succeeds_with("not run again");
-    }
-    assert_eq!(site.effects(), 1);
+    gateway.begin("effect", note("same"));
+    gateway.begin("effect", note("same"));
+    let [_, younger] = site.await_requests();
+    drop(gateway);
+    site.run(&["approve", &younger]);
+    let answer = site.scripted(NO_WAIT).call("effect", note("same"));
+    assert_eq!(
+        answer.succeeds_with("performed").meta()["requestId"],
+        younger
+    );
 }
 
 #[test]

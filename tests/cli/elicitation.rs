@@ -14,15 +14,19 @@ fn yes() -> Value {
     json!({"action": "accept", "content": {"approve": true}})
 }
 
+fn inline_meta() -> Value {
+    json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}},
+    })
+}
+
 /// A call under protocol 2026-07-28, with any further members.
 fn call_inline(gateway: &mut Client, note: &str, mut call: Value) -> Answer {
     call["name"] = "effect".into();
     call["arguments"] = json!({"note": note});
-    call["_meta"] = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
-        "io.modelcontextprotocol/clientCapabilities": {"elicitation": {"form": {}}},
-    });
+    call["_meta"] = inline_meta();
     Answer(gateway.request("tools/call", call))
 }
 
@@ -133,4 +137,17 @@ fn under_the_newer_protocol_an_answer_counts_once_and_only_for_its_own_question(
     let dismissed = call_inline(gateway, "b", answering(&other, json!({"action": "cancel"})));
     assert_eq!([dismissed.request()], site.await_requests());
     assert_eq!(site.effects(), 1);
+}
+
+#[test]
+fn under_the_newer_protocol_a_subscriber_hears_of_tool_changes() {
+    let site = Site::with_policy(crate::ALLOW);
+    let mut gateway = Client::spawn(site.scripted_command(&[]));
+    let listen = json!({"notifications": {"toolsListChanged": true}, "_meta": inline_meta()});
+    gateway.begin_request("subscriptions/listen", listen);
+    gateway.hear("notifications/subscriptions/acknowledged");
+    let add = json!({"name": "add_tool", "arguments": {"name": "a"}, "_meta": inline_meta()});
+    gateway.request("tools/call", add);
+    let notice = gateway.hear("notifications/tools/list_changed");
+    assert!(notice["params"]["_meta"].is_object(), "{notice}");
 }

@@ -35,7 +35,11 @@ fn odd_replies_are_passed_on_or_named() {
 #[test]
 fn a_timeout_closes_the_target_until_a_person_resolves_it() {
     let site = Site::with_policy(ALLOW);
-    let hung = site.scripted(&["--timeout", "1"]).call("hang", json!({}));
+    let mut impatient = site.scripted(&["--timeout", "0.5"]);
+    // With the tools listed, only the call itself runs against the short limit.
+    impatient.request("tools/list", json!({}));
+    let hung = impatient.call("hang", json!({}));
+    drop(impatient);
     let id = hung.fails_with("unknown").meta()["requestId"]
         .as_str()
         .unwrap();

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use crate::NO_WAIT;
-use crate::support::{Site, assert_has, finish};
+use crate::support::{Client, Site, assert_has, finish};
+use crate::{NO_WAIT, SERVER};
 
 fn review(site: &Site, keys: &str) -> String {
     let ended = finish(&mut site.command(&["review"]), keys);
@@ -48,6 +48,18 @@ fn it_shows_what_will_happen_and_takes_each_decision() {
         .call("write_file", write("one\n2\nthree\n"))
         .fails_with("spell it out");
     gateway.call("edit_file", edit).succeeds_with("verified");
+}
+
+#[test]
+fn a_file_of_this_machine_is_not_shown_for_a_server_elsewhere() {
+    let site = Site::new();
+    site.write("files/a.txt", "only here\n");
+    let server = [SERVER, "files", &site.path("files"), "--root", "container"];
+    let mut gateway = Client::start(site.gateway_command(NO_WAIT, &server));
+    gateway.call("write_file", write("new\n")).request();
+    let shown = review(&site, "");
+    assert_has(&shown, "what it replaces cannot be shown");
+    assert!(!shown.contains("only here"));
 }
 
 #[test]

@@ -58,6 +58,15 @@ fn an_allow_rule_must_cover_every_path_and_there_must_be_one() {
 }
 
 #[test]
+fn a_file_saved_with_its_accents_apart_allows_the_same() {
+    let tree = Tree::with(&["ne\u{301}/a"]);
+    let policy = tree.rule(Allow, "cafe\u{301}/*e\u{301}");
+    assert_eq!(tree.change(&policy, &["café/thé"]), Allow);
+    let policy = tree.rule(Allow, "ne\u{301}/**");
+    assert_eq!(tree.change(&policy, &["ne\u{301}/a"]), Allow);
+}
+
+#[test]
 fn one_star_stays_within_a_folder() {
     let tree = Tree::with(&[]);
     let policy = tree.rule(Allow, "notes/*.md");

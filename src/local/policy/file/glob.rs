@@ -68,7 +68,8 @@ impl Glob {
             return Err(format!("a pattern may have {MAX_BYTES} bytes at most"));
         }
         let pattern = match reach {
-            Reach::Narrow => pattern.into(),
+            // Some editors save an accent apart from its letter, and models do not send it so.
+            Reach::Narrow => pattern.nfc().collect(),
             // Folding both sides would make such a class match less.
             Reach::Wide if pattern.contains("[!") || pattern.contains("[^") => {
                 return Err(

@@ -1,9 +1,11 @@
 //! Patterns for paths.
 
 use std::borrow::Cow;
+use std::ffi::OsStr;
 use std::path::{Component, MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
 
 use super::glob::{Glob, Reach, fold, is_literal};
 use crate::local::TouchedPath;
@@ -39,7 +41,8 @@ impl Place {
             return place("", &rest).map(|place| vec![place]);
         }
 
-        let base = std::path::absolute(start.join(&literal)).map_err(|error| error.to_string())?;
+        let base = literal.iter().fold(start, enter);
+        let base = std::path::absolute(base).map_err(|error| error.to_string())?;
         let base = TouchedPath::resolve(base);
         if reach == Reach::Narrow {
             let real = base.resolved().ok_or(
@@ -83,6 +86,17 @@ impl Place {
     /// Whether it depends on the contents of `folder` whether the pattern matches something in it.
     pub(super) fn may_reach_into(&self, folder: &str) -> bool {
         self.rest.is_some() && below(&self.base, folder).is_some()
+    }
+}
+
+/// A name counts as written if it exists so, and otherwise with its accents composed.
+fn enter(folder: PathBuf, name: &OsStr) -> PathBuf {
+    let written = folder.join(name);
+    match name.to_str() {
+        Some(name) if !name.is_ascii() && written.symlink_metadata().is_err() => {
+            folder.join(name.nfc().collect::<String>())
+        }
+        _ => written,
     }
 }
 
