@@ -5,6 +5,8 @@ use std::hash::Hash;
 
 use serde_json::{Map, Value};
 
+use crate::contracts::Action;
+
 const MAX_ENTRIES: usize = 4096;
 const MAX_BYTES: usize = 64 << 20;
 
@@ -79,6 +81,12 @@ impl<K: Clone + Eq + Hash, V> Kept<K, V> {
     pub(super) fn values(&self) -> impl Iterator<Item = &V> {
         self.entries.values().rev().map(|entry| &entry.value)
     }
+}
+
+/// Roughly the memory that an action takes. Its evidence and postcondition hold free text too.
+pub(super) fn action_weight(action: &Action) -> usize {
+    let rest = (action.target(), action.postcondition(), action.provenance());
+    weight(action.arguments()) + serde_json::to_vec(&rest).map_or(0, |json| json.len())
 }
 
 /// Roughly the memory that `members` take.

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use std::{fmt, iter};
 
-use super::kept::{Kept, weight};
+use super::kept::{Kept, action_weight};
 use super::wire::{Members, Reply, Tool};
 use super::{NewSession, Session};
 use crate::contracts::{
@@ -185,7 +185,7 @@ impl ComputerUseMcpRuntime {
     }
 
     fn keep(&self, identity: &Identity, action: &Action, envelope: &ActionEnvelope) {
-        let bytes = weight(action.arguments());
+        let bytes = action_weight(action);
         let previews = &mut self.memory().previews;
         let earlier = previews.get(action.id());
         let earlier =

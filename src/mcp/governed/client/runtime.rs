@@ -1,6 +1,6 @@
 //! The steps of an action, each checked at this boundary as the states will check it again.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
@@ -15,6 +15,9 @@ use crate::mcp::governed::wire::{
 };
 use crate::runtime::{Standing, View, binding};
 use crate::{ComputerUseError, ComputerUseRuntime, Item, Permit, Result};
+
+/// A call is never cancelled, so a wait that its caller drops goes on at the server this long.
+const LONGEST_WAIT: Duration = Duration::from_secs(20);
 
 impl ComputerUseRuntime for ComputerUseMcpRuntime {
     async fn admit(&self, identity: &Identity) -> Result<()> {
@@ -85,14 +88,7 @@ impl ComputerUseRuntime for ComputerUseMcpRuntime {
         self.check_identity(identity)?;
         binding::validate_preview(preview, identity, action)?;
         let standing = match self.dialect {
-            Dialect::Deskgate => {
-                let request = action_request(identity, action)
-                    .with("preview", preview)
-                    .with("wait_ms", wait.as_millis().min(1 << 52));
-                let call = self.call(Tool::GetStanding, request).time_limit(None);
-                let mut reply = answer(Tool::GetStanding, call).await?.success()?;
-                reply.body.required("standing")?
-            }
+            Dialect::Deskgate => self.ask_standing(identity, action, preview, wait).await?,
             Dialect::Foreign => self.poll_standing(identity, action, preview, wait).await?,
         };
         match &standing {
@@ -200,6 +196,28 @@ impl ComputerUseMcpRuntime {
             (preview.executable, preview.blocker) = (false, Some(Blocker::ApprovalRequired));
         }
         Ok(preview)
+    }
+
+    async fn ask_standing(
+        &self,
+        identity: &Identity,
+        action: &Action,
+        preview: &ActionPreview,
+        wait: Duration,
+    ) -> Result<Standing> {
+        let began = Instant::now();
+        loop {
+            let left = wait.saturating_sub(began.elapsed());
+            let request = action_request(identity, action)
+                .with("preview", preview)
+                .with("wait_ms", left.min(LONGEST_WAIT).as_millis());
+            let call = self.call(Tool::GetStanding, request).time_limit(None);
+            let mut reply = answer(Tool::GetStanding, call).await?.success()?;
+            match reply.body.required("standing")? {
+                Standing::Waiting if left > LONGEST_WAIT => {}
+                standing => return Ok(standing),
+            }
+        }
     }
 
     /// The receipt in the answer to an execution, or an error whose `effect` is right.

@@ -11,7 +11,7 @@ use crate::contracts::{
     ExecutionReceipt, GrantId, Identity, LeaseId, SessionId, TargetEvidence, ToolName,
 };
 use crate::local::Actuator;
-use crate::mcp::governed::kept::weight;
+use crate::mcp::governed::kept::action_weight;
 use crate::mcp::governed::wire::{
     Failure, HELD_GRANT, Members, Reply, put_output, receipt_reply, take_action,
 };
@@ -195,7 +195,7 @@ impl<A: Actuator> Served<A> {
     }
 
     fn keep(&self, case: &Arc<Case>) {
-        let bytes = weight(case.action.arguments());
+        let bytes = action_weight(&case.action);
         self.cases.lock().insert(key(case), Arc::clone(case), bytes);
     }
 }

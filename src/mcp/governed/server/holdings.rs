@@ -53,7 +53,7 @@ impl<A: Actuator> Served<A> {
             reservation.reservation_id.clone(),
             Members::of("reservation", &reservation),
         );
-        let reserved = Members::of("reservationId", &id).with("appId", &reservation.scope.app_id);
+        let reserved = Members::of("reservationId", &id);
         self.note(envelope, "target.reserved", reserved);
         (self.holdings.lock().reservations).insert(id.clone(), reservation);
         if self.has_given_up(call) {
