@@ -3,11 +3,11 @@
 //! | Command | Does |
 //! |---|---|
 //! | `cargo test --manifest-path benches/peer/Cargo.toml` | The peer's client against `deskgate serve` |
-//! | `cargo run --manifest-path benches/peer/Cargo.toml --bin in_process` | Both libraries, and the bare calls |
-//! | `cargo run --manifest-path benches/peer/Cargo.toml --bin over_mcp` | Both clients, on one server |
+//! | `cargo bench --manifest-path benches/peer/Cargo.toml --profile dev --bench in_process` | Both libraries, and the bare calls |
+//! | `cargo bench --manifest-path benches/peer/Cargo.toml --profile dev --bench over_mcp` | Both clients, on one server |
 //! | `benches/peer/build-time` | The CPU time of a clean build of a minimal program |
 //!
-//! The default profile is optimised, so `--release` would only compile the peer a second time.
+//! Here `dev` has the settings of `release`. Without `--profile dev` the peer is compiled again.
 
 pub mod desk;
 pub mod ours;

@@ -16,9 +16,12 @@ use deskgate_peer::served::{Installation, peer_client};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
+/// Makes this program the server, with screenshots of that many bytes.
+const SERVE: &str = "DESKGATE_PEER_SERVE";
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    if let Some(bytes) = env::args().nth(1) {
+    if let Ok(bytes) = env::var(SERVE) {
         let screenshot = Some(screenshot(bytes.parse().expect("a screenshot's size")));
         let (runtime, _supervisor) = LocalRuntime::in_memory(Desk { screenshot }, hundred_rules());
         let server = GovernedServer::new(runtime, "local-user", Scope::ALL);
@@ -27,7 +30,7 @@ async fn main() {
     for (title, bytes) in [("Small", 16), ("1 MiB screenshot", 1 << 20)] {
         let server = || {
             let mut command = Command::new(env::current_exe().unwrap());
-            command.arg(bytes.to_string());
+            command.env(SERVE, bytes.to_string());
             command
         };
         let title = format!("{title}, GovernedServer on an in-memory store");

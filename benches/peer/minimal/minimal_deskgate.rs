@@ -1,7 +1,7 @@
 //! One governed action, for `build-time`.
 
 #[allow(dead_code, reason = "the benchmarks use the rest")]
-#[path = "../ours.rs"]
+#[path = "../src/ours.rs"]
 mod ours;
 
 #[tokio::main(flavor = "current_thread")]

@@ -16,7 +16,8 @@ use serde_json::{Value, json};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
-    let filter = env::args().nth(1).unwrap_or_default().to_lowercase();
+    let filter = env::args().skip(1).find(|word| word != "--bench");
+    let filter = filter.unwrap_or_default().to_lowercase();
     let is_wanted = |title: &str| title.to_lowercase().contains(&filter);
     for (title, visual, semantic) in [
         ("Small, allowed", screenshot(16), tree(1)),

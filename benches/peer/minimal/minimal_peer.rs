@@ -1,7 +1,7 @@
 //! One governed action, for `build-time`.
 
 #[allow(dead_code, reason = "the benchmarks use the rest")]
-#[path = "../peer.rs"]
+#[path = "../src/peer.rs"]
 mod peer;
 
 #[tokio::main(flavor = "current_thread")]
