@@ -10,7 +10,7 @@ use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use site::{Client, Site};
+use site::{Answer, Client, Site};
 
 const SERVER: &str = env!("CARGO_BIN_EXE_deskgate-test-server");
 const POLICY: &str = "default = 'allow'\n[[tool]]\nname = ['echo', 'image']\nclass = 'observe'";
@@ -65,8 +65,8 @@ async fn main() {
 }
 
 fn call(client: &mut Client, tool: &str, arguments: &Value) {
-    let answer = client.call(tool, arguments.clone());
-    assert_ne!(answer.0["isError"], true, "{}", answer.note());
+    let Answer(result) = client.call(tool, arguments.clone());
+    assert_ne!(result["isError"], true, "{result}");
 }
 
 fn resident(pid: u32) -> Option<String> {

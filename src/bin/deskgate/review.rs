@@ -39,7 +39,7 @@ struct Review {
 /// What follows an answer.
 enum Next {
     AskAgain,
-    NextRequest,
+    MoveOn,
     Quit,
 }
 
@@ -88,7 +88,7 @@ impl Review {
         while let Some(answer) = self.ask(&prompt).await? {
             match self.obey(&answer.to_lowercase(), request, &mut draft).await {
                 Ok(Next::AskAgain) => {}
-                Ok(Next::NextRequest) => return Ok(Continue(())),
+                Ok(Next::MoveOn) => return Ok(Continue(())),
                 Ok(Next::Quit) => break,
                 // A script's next answer was meant for another question.
                 Err(Failure::Said(message)) if self.keyboard.is_terminal() => {
@@ -151,7 +151,7 @@ impl Review {
             "q" | "quit" => return Ok(Next::Quit),
             _ => return Err(Failure::Said("type one of the letters in brackets".into())),
         }
-        Ok(Next::NextRequest)
+        Ok(Next::MoveOn)
     }
 
     async fn ask(&mut self, prompt: &str) -> Result<Option<String>> {
