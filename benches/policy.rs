@@ -57,7 +57,7 @@ async fn main() {
 
     for (shape, keys) in SHAPES {
         let [one, hundred] = [1, 100].map(|rules| policy(rules, keys, folder.path()));
-        let times = support::compare(2000, async || decide(&one), async || decide(&hundred)).await;
+        let times = support::compare(100, async || decide(&one), async || decide(&hundred)).await;
         support::print_ratio(&format!("a decision among 1 -> 100 rules {shape}"), times);
     }
 }
