@@ -144,6 +144,15 @@ async fn a_governor_waits_for_its_own_releases_before_it_reserves_but_not_before
 }
 
 #[tokio::test]
+async fn a_clean_up_that_never_ends_does_not_hold_up_the_next_action_for_good() {
+    let world = World::new().await;
+    let gate = world.delay(Execute, Fault::LateReply);
+    drop_at(&gate, world.run(action())).await;
+    let next = tokio::time::timeout(60 * SECOND, world.approved().await.reserve());
+    assert_matches!(next.await, Ok(Ok(_)));
+}
+
+#[tokio::test]
 async fn shutdown_waits_for_every_earlier_release_and_wakes_every_waiter() {
     let world = World::new().await;
     let (slow, quick) = (world.reserved().await, world.reserved().await);

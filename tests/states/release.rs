@@ -218,3 +218,13 @@ async fn the_lease_of_an_action_that_is_reported_as_still_running_is_left_to_exp
     assert_eq!(world.run(action()).await.unwrap().effect(), Effect::Unknown);
     world.assert_holds(&[Item::Lease]);
 }
+
+#[tokio::test]
+async fn an_action_that_was_awaited_to_its_end_leaves_no_work_to_the_background() {
+    let world = World::new().await;
+    // Repeated, because a needless clean-up on another thread could win the race once.
+    for _ in 0..50 {
+        let _ = world.run(action()).await.unwrap();
+        assert_matches!(drop_after(1, world.governor.shutdown()).await, Some(Ok(())));
+    }
+}
