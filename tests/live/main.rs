@@ -1,6 +1,7 @@
 //! Tests against real servers and clients. `tests/live/run` installs them and runs these.
 
 mod browser;
+mod clients;
 #[path = "../mcp/desk.rs"]
 mod desk;
 mod desktop;

@@ -4,10 +4,11 @@ use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use deskgate::ComputerUseError;
+use deskgate::contracts::ActionClass::{Destructive, EditReversible};
 use deskgate::mcp::profile::Files;
 use serde_json::json;
 
-use crate::desk::VERIFIED;
+use crate::desk::{UNVERIFIED, VERIFIED};
 use crate::file_cases::{Site, file_cases};
 use crate::support::{SERVER, Scene};
 
@@ -24,7 +25,10 @@ async fn a_write_costs_one_call_more_than_itself() {
     let scene = Scene::new();
     fs::create_dir(scene.path("files")).unwrap();
     let desk = scene.desk(&["files", "files"]).await;
-    desk.classify("list_directory", json!({"path": "."})).await;
+    assert_eq!(
+        desk.status("list_directory", json!({"path": "."})).await,
+        UNVERIFIED
+    );
     let before = scene.lines("log").len();
     let write = json!({"path": "a.txt", "content": "a"});
     assert_eq!(desk.status("write_file", write).await, VERIFIED);
@@ -77,4 +81,28 @@ async fn a_file_too_large_to_read_is_still_watched_and_moved() {
     let error = site.desk.approve(pending).await.unwrap_err();
     assert!(matches!(error, ComputerUseError::StaleTarget));
     assert_eq!(site.desk.status("move_file", rename).await, VERIFIED);
+}
+
+#[tokio::test]
+async fn an_edit_is_reversible_only_if_it_loses_nothing() {
+    let site = Site::new(stand_in, Files::Local).await;
+    let cases: [(&[u8], _); 4] = [
+        (b"old\n", EditReversible),
+        (b"old\r\n", Destructive),
+        (b"old Zo\xeb", Destructive),
+        (b"no exact match", Destructive),
+    ];
+    for (content, class) in cases {
+        site.put("a.txt", content);
+        let edit = json!({"path": "a.txt", "edits": [{"oldText": "old", "newText": "new"}]});
+        assert_eq!(site.desk.classify("edit_file", edit).await.class, class);
+    }
+}
+
+#[tokio::test]
+async fn an_absurdly_long_path_is_unresolved() {
+    let site = Site::new(stand_in, Files::Local).await;
+    let read = json!({"path": "é/".repeat(500_000)});
+    let paths = site.desk.classify("read_text_file", read).await.paths;
+    assert_eq!(paths[0].resolved(), None);
 }

@@ -2,14 +2,14 @@
 
 use std::borrow::Cow;
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 use serde_json::json;
 
 use super::roots::Roots;
 use crate::contracts::{ContentDigest, Expected};
-use crate::local::{ActuatorError, Reading};
+use crate::local::{ActuatorError, Reading, open_unless_store};
 use crate::mcp::profile::Server;
 
 /// The most that an action can write. The server's reply holds a file's text twice.
@@ -76,7 +76,7 @@ impl Look {
             Err(error) if error.kind() == ErrorKind::NotFound => return Self::Absent,
             Err(_) => return Self::Denied,
         };
-        match (file.len() <= MAX_BYTES).then(|| fs::read(path)) {
+        match (file.len() <= MAX_BYTES).then(|| content_of(path)) {
             Some(Ok(content)) => Self::File(content),
             _ => Self::Opaque(format!("{} {:?}", file.len(), file.modified().ok())),
         }
@@ -132,6 +132,11 @@ impl Look {
         }
     }
 
+    /// Whether an edit leaves the rest alone. The server rewrites CRLF, and bytes that are not UTF-8.
+    pub(super) fn survives_editing(&self) -> bool {
+        matches!(self.text(), Some(Cow::Borrowed(text)) if !text.contains("\r\n"))
+    }
+
     /// What should be found wherever it is moved to.
     pub(super) fn as_expected(&self) -> Expected {
         match self {
@@ -139,6 +144,12 @@ impl Look {
             _ => Expected::Present,
         }
     }
+}
+
+fn content_of(path: &Path) -> io::Result<Vec<u8>> {
+    let mut content = Vec::new();
+    open_unless_store(path)?.read_to_end(&mut content)?;
+    Ok(content)
 }
 
 /// Errors have no code, so only the start of the text tells absence from "access denied".

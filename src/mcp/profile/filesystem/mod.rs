@@ -70,6 +70,10 @@ impl Profile for Filesystem {
             "move_file" => vec![Expected::Absent, looks[0].as_expected()],
             _ => vec![Expected::Present],
         };
+        // An exact edit holds all that it removes.
+        if tool == "edit_file" && !expected.is_empty() && looks[0].survives_editing() {
+            classification.class = ActionClass::EditReversible;
+        }
         for (path, expected) in classification.paths.iter().zip(expected) {
             let postcondition = ActionPostcondition::file(path.as_path(), expected)?;
             classification.postconditions.push(postcondition);

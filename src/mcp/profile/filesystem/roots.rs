@@ -15,6 +15,9 @@ use crate::mcp::profile::paths::{collapse, expand_home};
 use crate::mcp::profile::server::unreadable;
 use crate::mcp::profile::{Files, Server};
 
+/// Linux opens no longer path, and resolving costs the square of the length.
+const MAX_PATH_BYTES: usize = 4096;
+
 pub(super) struct Roots {
     allowed: Vec<PathBuf>,
     home: Option<PathBuf>,
@@ -52,8 +55,10 @@ impl Roots {
         let first = places.clone().next().unwrap_or_else(|| collapse(&path));
         let place = places.find(|place| self.allows(place)).unwrap_or(first);
         match self.files {
-            Files::Local => TouchedPath::resolve(respell(place)),
-            Files::Remote => TouchedPath::unresolved(place),
+            Files::Local if place.as_os_str().len() <= MAX_PATH_BYTES => {
+                TouchedPath::resolve(respell(place))
+            }
+            _ => TouchedPath::unresolved(place),
         }
     }
 
