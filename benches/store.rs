@@ -5,7 +5,7 @@
 //! ```
 //!
 //! The files go under `target/tmp`, because the system's temporary folder may be in memory, where a
-//! sync is free. `history` performs a third of a million real actions first, which takes minutes.
+//! sync is free. `history` needs 2 GB there.
 
 mod support;
 
@@ -16,7 +16,7 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use std::{env, io, thread};
 
-use deskgate::contracts::ActionClass;
+use deskgate::contracts::{ActionClass, ContentDigest};
 use deskgate::local::{
     ActuatorError, Classification, Dispatch, Probe, Proposal, Reading, Ruling, audit,
 };
@@ -67,10 +67,10 @@ async fn against_the_floor(folder: &Path) {
 }
 
 async fn history(folder: &Path, events: u64) {
-    let (governor, supervisor) = open(&folder.join("long.db")).await;
-    while supervisor.status().await.unwrap().audit_head.sequence < events {
-        time_batch(100, async || act(&governor).await).await;
-    }
+    let store = folder.join("long.db");
+    let (governor, supervisor) = open(&store).await;
+    act(&governor).await;
+    repeat_the_past(&store, events).unwrap();
     let (fresh, _) = open(&folder.join("empty.db")).await;
     let times = compare(
         200,
@@ -88,6 +88,36 @@ async fn history(folder: &Path, events: u64) {
     print_rate("verifying an export", in_export).await;
     let in_store = async || supervisor.verify_audit(None).await.unwrap();
     print_rate("verifying the store", in_store).await;
+}
+
+/// Copies one action's record and entries, chained afresh, until there are `events` of them.
+/// Performing as many actions would take two thirds of a million syncs.
+fn repeat_the_past(store: &Path, events: u64) -> rusqlite::Result<()> {
+    let mut database = rusqlite::Connection::open(store)?;
+    let copy = database.transaction()?;
+    let mut lines = copy.prepare("SELECT line FROM audit ORDER BY sequence")?;
+    let originals = lines.query_map([], |row| row.get(0))?;
+    let originals = originals.collect::<Result<Vec<String>, _>>()?;
+    let mut head = audit::verify(originals.join("\n").as_bytes(), None).unwrap();
+    let mut append = copy.prepare("INSERT INTO audit VALUES (?, ?)")?;
+    let mut record = copy.prepare(
+        "INSERT OR IGNORE INTO records
+         SELECT lower(hex(randomblob(6))), stage, time, digest, body FROM records WHERE rowid = 1",
+    )?;
+    while head.sequence < events {
+        record.execute([])?;
+        for line in &originals {
+            let members = &line[line.find(r#""at":"#).unwrap()..line.find(r#","hash":"#).unwrap()];
+            let (sequence, previous) = (head.sequence + 1, head.hash);
+            let hashed = format!(r#"{{"sequence":{sequence},"previous":"{previous}",{members}"#);
+            let hash = ContentDigest::of(&hashed);
+            append.execute((sequence as i64, format!(r#"{hashed},"hash":"{hash}"}}"#)))?;
+            head = audit::Head { sequence, hash };
+        }
+    }
+    drop((lines, append, record));
+    copy.commit()?;
+    database.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
 }
 
 async fn print_rate(name: &str, verify: impl AsyncFn() -> audit::Head) {
