@@ -4,6 +4,7 @@ mod behaviour;
 mod desk;
 mod first_server;
 mod quirks;
+mod quirks_of_approval;
 mod sessions;
 mod support;
 mod untrusted_client;

@@ -174,6 +174,22 @@ async fn follow_ups_and_events_come_in_pages_of_their_own_session() {
 }
 
 #[tokio::test]
+async fn a_follow_up_past_the_limit_is_refused_and_none_is_lost() {
+    let (runtime, _) = Desk::new().attach("s").await;
+    for _ in 0..1000 {
+        runtime.submit_follow_up("go on").await.unwrap();
+    }
+    let refused = runtime.submit_follow_up("go on").await;
+    assert_matches!(
+        refused,
+        Err(ComputerUseError::LimitExceeded { max: 1000, .. })
+    );
+    assert_eq!(runtime.follow_ups(0, 1000).await.unwrap().items.len(), 1000);
+    // More than a page: the session's creation, and each follow-up.
+    assert_eq!(runtime.all_events().await.unwrap().len(), 1001);
+}
+
+#[tokio::test]
 async fn the_evaluator_reads_a_sessions_events() {
     let (runtime, governor) = Desk::new().attach("s").await;
     let folder = tempfile::tempdir().unwrap();
