@@ -136,8 +136,17 @@ mod manual {
     pages! {
         actions: "../docs/actions.md",
         approvals: "../docs/approvals.md",
+        architecture: "../docs/architecture.md",
         audit: "../docs/audit.md",
+        command: "../docs/command.md",
+        from_adk_computer_use: "../docs/from-adk-computer-use.md",
+        guarantees: "../docs/guarantees.md",
         local_runtime: "../docs/local-runtime.md",
+        mcp_servers: "../docs/mcp-servers.md",
+        performance: "../docs/performance.md",
         policy: "../docs/policy.md",
+        protocol: "../docs/protocol.md",
+        testing: "../docs/testing.md",
+        threat_model: "../docs/threat-model.md",
     }
 }
