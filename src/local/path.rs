@@ -1,4 +1,4 @@
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, Components, Path, PathBuf};
 use std::{fmt, fs, io};
 
 /// As many as Linux follows.
@@ -48,27 +48,38 @@ impl TouchedPath {
 }
 
 fn follow(path: &Path, links_left: usize) -> Option<PathBuf> {
-    for existing in path.ancestors() {
-        let rest = path.strip_prefix(existing).ok()?.components();
-        // Where `..` leads from a folder that is not there depends on who creates that folder.
-        if rest.clone().any(|part| part == Component::ParentDir) {
-            return None;
-        }
-        let mut base = match dunce::canonicalize(existing) {
-            Ok(real) => real,
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return None,
-            Err(_) => {
-                // Writing to a link that leads nowhere creates its target.
-                let Ok(target) = fs::read_link(existing) else {
-                    continue;
-                };
-                follow(&existing.parent()?.join(target), links_left.checked_sub(1)?)?
-            }
-        };
-        base.extend(rest);
-        return Some(base);
+    let (existing, rest) = split_at_first_missing(path)?;
+    // Where `..` leads from a folder that is not there depends on who creates that folder.
+    if rest.clone().any(|part| part == Component::ParentDir) {
+        return None;
     }
-    None
+    let mut base = match dunce::canonicalize(&existing) {
+        Ok(real) => real,
+        // Writing to a link that leads nowhere creates its target.
+        Err(error) if error.kind() == io::ErrorKind::NotFound => {
+            let target = existing.parent()?.join(fs::read_link(&existing).ok()?);
+            follow(&target, links_left.checked_sub(1)?)?
+        }
+        Err(_) => return None,
+    };
+    base.extend(rest);
+    Some(base)
+}
+
+/// From the root down, so that a long tail of missing names costs nothing.
+fn split_at_first_missing(path: &Path) -> Option<(PathBuf, Components<'_>)> {
+    let (mut existing, mut rest) = (PathBuf::new(), path.components());
+    while let Some(part) = rest.clone().next() {
+        let next = existing.join(part);
+        let is_name = matches!(part, Component::Normal(_) | Component::ParentDir);
+        match is_name.then(|| fs::symlink_metadata(&next)) {
+            Some(Err(error)) if error.kind() == io::ErrorKind::NotFound => break,
+            Some(Err(_)) => return None,
+            _ => existing = next,
+        }
+        rest.next();
+    }
+    Some((existing, rest))
 }
 
 impl fmt::Debug for TouchedPath {

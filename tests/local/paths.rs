@@ -20,6 +20,7 @@ fn a_path_resolves_to_where_a_write_would_land() {
         ("link/a/b", Some("real/deep/a/b")),
         ("link/../a", Some("real/a")),
         ("dangling", Some("real/new")),
+        ("dangling/a", Some("real/new/a")),
         ("missing/../a", None),
         ("loop/a", None),
     ] {
@@ -30,6 +31,8 @@ fn a_path_resolves_to_where_a_write_would_land() {
             "{given}"
         );
     }
+    let endless = root.join("a/".repeat(500_000));
+    assert_eq!(TouchedPath::resolve(&endless).resolved(), Some(&*endless));
     assert_eq!(TouchedPath::resolve("relative").resolved(), None);
 }
 
