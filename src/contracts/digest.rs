@@ -49,7 +49,8 @@ impl TryFrom<String> for ContentDigest {
 
 impl fmt::Display for ContentDigest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{PREFIX}{}", self.0.as_str())
+        f.write_str(PREFIX)?;
+        f.write_str(self.0.as_str())
     }
 }
 

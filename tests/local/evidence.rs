@@ -63,18 +63,3 @@ on_both_stores! {
         assert_fails!(approved.run().await, Error::StaleTarget);
     }
 }
-
-#[test]
-fn the_digest_is_sha256_of_canonical_json() {
-    let action = call(
-        "t",
-        json!({"\u{fb33}": 1e-7, "\u{1f600}": [1.0, -0.0, "é\n"], "a": {"c": null, "b": 0.000001}}),
-    );
-    let canonical = "{\"arguments\":{\"a\":{\"b\":0.000001,\"c\":null},\"\u{1f600}\":[1,0,\"é\\n\"],\"\u{fb33}\":1e-7},\
-                     \"mode\":\"background\",\"tool\":\"t\"}";
-    assert_eq!(
-        format!("sha256:{}", action.digest()),
-        deskgate::contracts::ContentDigest::of(canonical).to_string()
-    );
-    assert_eq!(action.again().digest(), action.digest());
-}

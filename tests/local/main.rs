@@ -33,6 +33,7 @@ macro_rules! assert_fails {
 mod approval;
 mod audit_chain;
 mod audit_evaluator;
+mod digest;
 mod evidence;
 mod halts;
 mod paths;

@@ -1,5 +1,7 @@
 mod arguments;
 mod builder;
+#[cfg(feature = "local")]
+mod canonical;
 mod parse;
 
 use std::fmt;
@@ -158,11 +160,9 @@ impl Action {
     /// SHA-256 over the RFC 8785 JSON of everything but the id, as 64 hex digits.
     #[cfg(feature = "local")]
     pub fn digest(&self) -> &super::ActionDigest {
-        self.0.digest.get_or_init(|| {
-            let canonical = serde_json_canonicalizer::to_vec(&self.0.content)
-                .expect("the builder admits only what RFC 8785 can write");
-            super::Sha256Hex::of_parts(&[&canonical]).as_str().into()
-        })
+        self.0
+            .digest
+            .get_or_init(|| canonical::digest(&self.0.content))
     }
 }
 
