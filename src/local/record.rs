@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Reading;
 use crate::contracts::{
     ActionClass, ActionEnvelope, ActionPostcondition, ActionPreview, ActionResource, Blocker,
-    ContentDigest, ExecutionReceipt, GrantId, Halt, PolicyDigest, PrincipalId, RequestId,
+    ContentDigest, GrantId, Halt, PolicyDigest, PrincipalId, ReceiptId, ReceiptStatus, RequestId,
     ReservationScope, SessionId, Subject, TenantId, Timestamp, ToolName,
 };
 
@@ -88,13 +88,33 @@ pub(super) enum Phase {
         dispatch: Dispatched,
     },
     Finished {
-        receipt: Arc<ExecutionReceipt>,
+        ending: Arc<Ending>,
     },
     Closed {
         blocker: Blocker,
         reason: Option<String>,
         at: Timestamp,
     },
+}
+
+/// What is kept of a receipt. The tool's own words are not, since they may quote its arguments.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Ending {
+    pub(super) receipt_id: ReceiptId,
+    pub(super) status: ReceiptStatus,
+    pub(super) error_code: Option<String>,
+    pub(super) evidence: Option<Evidence>,
+    pub(super) began_at: Timestamp,
+    pub(super) at: Timestamp,
+}
+
+/// What read-backs showed of an action's postconditions: a receipt's `verification` member.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Evidence {
+    pub(super) satisfied: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) observed_digest: Option<ContentDigest>,
 }
 
 /// When an action was dispatched, and the audit entry that says so.
@@ -116,6 +136,11 @@ pub(super) enum Stage {
 
 impl Stage {
     pub(super) const BEFORE_DISPATCH: [Self; 3] = [Self::Allowed, Self::Waiting, Self::Decided];
+
+    /// Whether the store holds the action's arguments, for a person to see.
+    pub(super) fn is_request(self) -> bool {
+        matches!(self, Self::Waiting | Self::Decided)
+    }
 }
 
 impl Record {
@@ -137,7 +162,7 @@ impl Record {
             Phase::Running { dispatch, .. } | Phase::Unknown { dispatch } => {
                 (Stage::Unsettled, dispatch.at)
             }
-            Phase::Finished { receipt } => (Stage::Ended, receipt.updated_at),
+            Phase::Finished { ending } => (Stage::Ended, ending.at),
             Phase::Closed { at, .. } => (Stage::Ended, *at),
         }
     }

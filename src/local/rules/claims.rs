@@ -72,7 +72,7 @@ impl Ledger<'_> {
     ) -> Result<Turn> {
         self.check_target_open(record)?;
         let now = self.now;
-        self.drop_claims(|claim| claim.expires_at <= now)?;
+
         let item = want.on.item();
         let mut claim = match place {
             Some(place) => self
@@ -104,6 +104,10 @@ impl Ledger<'_> {
     }
 
     fn new_claim(&mut self, record: &Record, want: &Want) -> Result<Claim> {
+        if self.tables.claims().len() >= want.limits.max_queue {
+            let now = self.now;
+            self.drop_claims(|claim| claim.expires_at <= now)?;
+        }
         let limit = "reservations and leases held or queued for";
         ComputerUseError::check_limit(
             limit,
@@ -122,14 +126,16 @@ impl Ledger<'_> {
         })
     }
 
-    /// The last conflicting claim before `place`. Those of dead owners are dropped on the way.
+    pub(super) fn is_live(&self, claim: &Claim) -> bool {
+        self.now < claim.expires_at && self.tables.is_alive(&claim.owner)
+    }
+
+    /// The last conflicting claim before `place`. Expired and orphaned ones are dropped on the way.
     fn nearest_ahead(&mut self, claim: &Claim, place: u64) -> Result<Option<u64>> {
         loop {
             let mut earlier = self.tables.claims().range(..place).rev();
             match earlier.find(|(_, other)| other.conflicts_with(claim)) {
-                Some((&number, other)) if !self.tables.is_alive(&other.owner) => {
-                    self.drop_claim(number)?
-                }
+                Some((&number, other)) if !self.is_live(other) => self.drop_claim(number)?,
                 found => return Ok(found.map(|(&number, _)| number)),
             }
         }

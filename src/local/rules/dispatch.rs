@@ -154,7 +154,7 @@ impl Ledger<'_> {
             code: "stale_target".to_owned(),
             message: stale.to_string(),
         });
-        self.finish(record, &mut receipt, None)?;
+        self.finish(record, &mut receipt, None, None)?;
         Err(stale)
     }
 }

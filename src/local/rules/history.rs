@@ -17,8 +17,7 @@ impl Ledger<'_> {
         let (running, unknown): (Vec<_>, Vec<_>) =
             unsettled.partition(|record| matches!(record.phase, Phase::Running { .. }));
         let claims = self.tables.claims().values();
-        let live = claims
-            .filter(|claim| self.now < claim.expires_at && self.tables.is_alive(&claim.owner));
+        let live = claims.filter(|claim| self.is_live(claim));
         let (queued, held): (Vec<_>, Vec<_>) = live.partition(|claim| claim.hold == Hold::Queued);
         let leases = held
             .iter()

@@ -144,10 +144,10 @@ impl Ledger<'_> {
 
     /// Every change of phase comes through here.
     fn advance(&mut self, mut record: Record, phase: Phase) -> Result<Record> {
-        let had_arguments = matches!(record.stage(), Stage::Waiting | Stage::Decided);
+        let had_arguments = record.stage().is_request();
         record.phase = phase;
         let stage = record.stage();
-        if had_arguments && !matches!(stage, Stage::Waiting | Stage::Decided) {
+        if had_arguments && !stage.is_request() {
             self.tables.set_arguments(record.id(), None)?;
         }
         if stage == Stage::Ended {

@@ -1,11 +1,12 @@
 //! What an agent and an approver can learn of a request.
 
+use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use super::{Ledger, Proposed};
 use crate::contracts::{
     Action, ActionDigest, ActionEnvelope, ActionPreview, Approval, Authority, Blocker,
-    PolicyDigest, RequestId, SessionId,
+    PolicyDigest, RequestId, SessionId, Timestamp,
 };
 use crate::local::record::{Phase, Record, Stage, forget_arguments_in};
 use crate::local::store::{Listener, Topic};
@@ -119,20 +120,24 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// The requests that wait, oldest first, that `wanted` picks, up to `limit` of them.
+    /// Up to `limit` of the waiting requests that are due first and not among `seen`, oldest first.
     pub(in crate::local) fn waiting_requests(
         &mut self,
-        wanted: impl Fn(&RequestId) -> bool,
+        seen: &HashSet<RequestId>,
         limit: usize,
     ) -> Result<Vec<(Record, Action)>> {
         self.sweep()?;
-        let mut records = self.all(Stage::Waiting)?;
+        let mut records = self.tables.records(
+            Stage::Waiting,
+            Timestamp::MAX,
+            seen.len().saturating_add(limit),
+        )?;
         records.sort_by_key(|record| record.facts.first_entry);
-        let wanted = records
+        let unseen = records
             .into_iter()
-            .filter(|record| wanted(record.id()))
+            .filter(|record| !seen.contains(record.id()))
             .take(limit);
-        wanted
+        unseen
             .map(|record| self.arguments_of(&record).map(|action| (record, action)))
             .collect()
     }

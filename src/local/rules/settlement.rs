@@ -11,7 +11,7 @@ use crate::contracts::{
     random_id,
 };
 use crate::local::audit::{Entry, Event};
-use crate::local::record::{Hold, Phase, Record, Stage};
+use crate::local::record::{Ending, Evidence, Hold, Phase, Record, Stage};
 use crate::{ComputerUseError, Result};
 
 pub(in crate::local) fn receipt_for(
@@ -35,15 +35,34 @@ pub(in crate::local) fn indeterminate_receipt(record: &Record, now: Timestamp) -
     receipt
 }
 
+fn receipt_of(ending: &Ending, envelope: &ActionEnvelope) -> ExecutionReceipt {
+    let mut receipt = ExecutionReceipt::new(
+        ending.receipt_id.clone(),
+        envelope,
+        ending.status,
+        ending.at,
+    );
+    receipt.created_at = ending.began_at;
+    receipt.result = ending
+        .evidence
+        .map(|evidence| json!({ "verification": evidence }));
+    receipt.error = ending.error_code.clone().map(|code| ReceiptError {
+        code,
+        message: "the message is not stored".to_owned(),
+    });
+    receipt
+}
+
 impl Ledger<'_> {
     /// Records the tool's reply. It counts even if it is late, and a person has guessed otherwise.
     pub(in crate::local) fn record_reply(
         &mut self,
         id: &RequestId,
         receipt: &mut ExecutionReceipt,
+        evidence: Option<Evidence>,
     ) -> Result<()> {
         let record = self.get(id)?;
-        self.finish(record, receipt, None)
+        self.finish(record, receipt, evidence, None)
     }
 
     /// Gives an outcome to an action that has none.
@@ -51,7 +70,7 @@ impl Ledger<'_> {
         &mut self,
         id: &RequestId,
         status: ReceiptStatus,
-        evidence: Option<serde_json::Value>,
+        evidence: Option<Evidence>,
         settler: &Decider,
     ) -> Result<()> {
         self.unsettled()?;
@@ -60,8 +79,7 @@ impl Ledger<'_> {
             return Err(already_decided(&record));
         }
         let mut receipt = receipt_for(record.envelope(), status, self.now);
-        receipt.result = evidence.map(|evidence| json!({ "verification": evidence }));
-        self.finish(record, &mut receipt, Some(settler))
+        self.finish(record, &mut receipt, evidence, Some(settler))
     }
 
     /// Stores the receipt, without the tool's own words, and frees what the action held.
@@ -69,6 +87,7 @@ impl Ledger<'_> {
         &mut self,
         record: Record,
         receipt: &mut ExecutionReceipt,
+        evidence: Option<Evidence>,
         settler: Option<&Decider>,
     ) -> Result<()> {
         let is_committed = receipt.status == ReceiptStatus::Committed;
@@ -81,17 +100,13 @@ impl Ledger<'_> {
         };
         receipt.updated_at = self.now;
         receipt.created_at = dispatch.map_or(self.now, |dispatch| dispatch.at);
-        let evidence = receipt
-            .result
-            .as_ref()
-            .and_then(|result| result.get("verification"));
         let code = receipt.error.as_ref().map(|error| error.code.clone());
         let entry = Entry {
             reason: code.clone(),
             dispatch: dispatch.map(|dispatch| dispatch.entry),
             receipt_id: Some(receipt.receipt_id.clone()),
             effect: Some(receipt.effect()),
-            verified: evidence.and_then(|evidence| evidence["satisfied"].as_bool()),
+            verified: evidence.map(|evidence| evidence.satisfied),
             ..self.entry(event, &record)
         };
         self.log(
@@ -100,26 +115,16 @@ impl Ledger<'_> {
                 .fold(entry, |entry, settler| settler.signs(entry)),
         )?;
 
-        let mut kept = ExecutionReceipt::new(
-            receipt.receipt_id.clone(),
-            record.envelope(),
-            receipt.status,
-            self.now,
-        );
-        kept.created_at = receipt.created_at;
-        kept.result = evidence.map(|evidence| json!({ "verification": evidence }));
-        kept.error = code.map(|code| ReceiptError {
-            code,
-            message: "the message is not stored".to_owned(),
+        let ending = Arc::new(Ending {
+            receipt_id: receipt.receipt_id.clone(),
+            status: receipt.status,
+            error_code: code,
+            evidence,
+            began_at: receipt.created_at,
+            at: self.now,
         });
         self.drop_claims_in_use(record.id())?;
-        self.advance(
-            record,
-            Phase::Finished {
-                receipt: Arc::new(kept),
-            },
-        )
-        .map(drop)
+        self.advance(record, Phase::Finished { ending }).map(drop)
     }
 
     /// The reply is late or lost. The closed target now fences the action, in place of its lease.
@@ -131,7 +136,7 @@ impl Ledger<'_> {
         if !record.envelope().action_class.is_mutation() {
             let mut receipt = receipt_for(record.envelope(), ReceiptStatus::Interrupted, self.now);
             return self
-                .finish(record, &mut receipt, None)
+                .finish(record, &mut receipt, None, None)
                 .and_then(|()| self.get(id));
         }
         self.log(self.entry(Event::OutcomeUnknown, &record))?;
@@ -140,7 +145,11 @@ impl Ledger<'_> {
     }
 
     fn drop_claims_in_use(&mut self, id: &RequestId) -> Result<()> {
-        self.drop_claims(|claim| claim.hold == Hold::InUse && claim.request == *id)
+        // Those that lapsed with nobody behind them go in the same pass.
+        let now = self.now;
+        self.drop_claims(|claim| {
+            claim.expires_at <= now || (claim.hold == Hold::InUse && claim.request == *id)
+        })
     }
 
     /// The running and the unknown. One whose executor is dead or overdue becomes unknown here.
@@ -185,7 +194,7 @@ impl Ledger<'_> {
     /// The receipt of a spent action, as far as there is one.
     pub(super) fn replay(&self, record: &Record) -> ExecutionReceipt {
         let mut receipt = match &record.phase {
-            Phase::Finished { receipt } => ExecutionReceipt::clone(receipt),
+            Phase::Finished { ending } => receipt_of(ending, record.envelope()),
             Phase::Running { .. } => {
                 receipt_for(record.envelope(), ReceiptStatus::Pending, self.now)
             }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Shared;
 use crate::contracts::{
@@ -10,7 +10,7 @@ use crate::contracts::{
     RequestId,
 };
 use crate::local::actuator::Failure;
-use crate::local::record::Record;
+use crate::local::record::{Evidence, Record};
 use crate::local::rules::{Clearance, Execution, Ledger, indeterminate_receipt, receipt_for};
 use crate::local::store::Survives;
 use crate::local::{Actuator, ActuatorError, Dispatch};
@@ -82,7 +82,7 @@ impl<A: Actuator> Shared<A> {
             }
             Ok(_) => self.look(&action, envelope).await,
         };
-        self.record(record, receipt).await
+        self.record(record, receipt, None).await
     }
 
     /// Performs the mutation. Past the time limit its outcome is unknown, and we go on listening.
@@ -121,19 +121,22 @@ impl<A: Actuator> Shared<A> {
             Err(_) => None,
         };
         let receipt = self.receipt(record.envelope(), reply, evidence);
-        self.record(record, receipt).await
+        self.record(record, receipt, evidence).await
     }
 
     async fn record(
         &self,
         record: Record,
         mut receipt: ExecutionReceipt,
+        evidence: Option<Evidence>,
     ) -> Result<ExecutionReceipt> {
         let id = record.id().clone();
-        drop(record);
+
         self.books
             .apply(Survives::PowerLoss, move |ledger| {
-                ledger.record_reply(&id, &mut receipt).map(|()| receipt)
+                ledger
+                    .record_reply(&id, &mut receipt, evidence)
+                    .map(|()| receipt)
             })
             .await
     }
@@ -207,7 +210,7 @@ impl<A: Actuator> Shared<A> {
         &self,
         envelope: &ActionEnvelope,
         reply: Reply,
-        evidence: Option<Value>,
+        evidence: Option<Evidence>,
     ) -> ExecutionReceipt {
         let (status, output, error) = match reply {
             Ok(output) => (ReceiptStatus::Committed, Some(output), None),
@@ -241,7 +244,7 @@ impl<A: Actuator> Shared<A> {
         let mut receipt = receipt_for(envelope, status, self.books.clock.now());
         let mut result = Map::new();
         result.extend(output.map(|output| ("output".to_owned(), output)));
-        result.extend(evidence.map(|evidence| ("verification".to_owned(), evidence)));
+        result.extend(evidence.map(|evidence| ("verification".to_owned(), json!(evidence))));
         (receipt.result, receipt.error) = (Some(result.into()), error);
         receipt
     }

@@ -2,14 +2,12 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
-
 use super::Shared;
 use crate::Result;
 use crate::contracts::{
     ActionPostcondition, ContentDigest, Expected, ReceiptStatus, RequestId, Subject, WindowId,
 };
-use crate::local::record::{Footprint, Phase, Sighting, TargetState};
+use crate::local::record::{Evidence, Footprint, Phase, Sighting, TargetState};
 use crate::local::rules::Decider;
 use crate::local::store::Survives;
 use crate::local::{Actuator, Probe, Reading, TouchedPath};
@@ -56,8 +54,8 @@ impl<A: Actuator> Shared<A> {
         state
     }
 
-    /// The `verification` member of a receipt, or `None` if a read failed and none contradicts.
-    pub(super) async fn evidence(&self, sighting: &Sighting) -> Option<Value> {
+    /// `None` if there is no postcondition, or if a read failed and none contradicts.
+    pub(super) async fn evidence(&self, sighting: &Sighting) -> Option<Evidence> {
         let first = sighting.postconditions.first()?;
         let (mut satisfied, mut observed) = (Some(true), None);
         for postcondition in &sighting.postconditions {
@@ -76,9 +74,9 @@ impl<A: Actuator> Shared<A> {
                 }
             }
         }
-        Some(match observed {
-            Some(observed) => json!({ "satisfied": satisfied?, "observedDigest": observed }),
-            None => json!({ "satisfied": satisfied? }),
+        Some(Evidence {
+            satisfied: satisfied?,
+            observed_digest: observed,
         })
     }
 
@@ -98,10 +96,7 @@ impl<A: Actuator> Shared<A> {
             return Ok(false);
         };
         let evidence = self.evidence(&record.facts.sighting).await;
-        if evidence
-            .as_ref()
-            .is_none_or(|evidence| evidence["satisfied"] != true)
-        {
+        if !evidence.is_some_and(|evidence| evidence.satisfied) {
             return Ok(false);
         }
         let settler = Decider {

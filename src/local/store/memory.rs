@@ -15,7 +15,9 @@ pub(in crate::local) struct Memory {
     claims: BTreeMap<u64, Claim>,
     last_claim: u64,
     records: HashMap<RequestId, Record>,
-    stages: [BTreeSet<(Timestamp, RequestId)>; 5],
+    /// By time, and then in order of proposal.
+    stages: [BTreeMap<(Timestamp, u64), RequestId>; 5],
+    requests_by_digest: BTreeSet<(ActionDigest, RequestId)>,
     arguments: HashMap<RequestId, Action>,
     head: Head,
     lines: VecDeque<Box<str>>,
@@ -23,21 +25,21 @@ pub(in crate::local) struct Memory {
 
 impl Memory {
     fn unindex(&mut self, old: Option<Record>) {
-        if let Some(old) = old {
-            let (stage, time) = old.index();
-            self.stages[stage as usize].remove(&(time, old.id().clone()));
+        let Some(old) = old else { return };
+        let (stage, time) = old.index();
+        self.stages[stage as usize].remove(&(time, old.facts.first_entry));
+        if stage.is_request() {
+            self.requests_by_digest.remove(&digest_key(&old));
         }
-    }
-
-    fn in_stage(&self, stage: Stage) -> impl Iterator<Item = (Timestamp, &Record)> {
-        self.stages[stage as usize]
-            .iter()
-            .map(|(time, id)| (*time, &self.records[id]))
     }
 
     fn removed_lines(&self) -> u64 {
         self.head.sequence - self.lines.len() as u64
     }
+}
+
+fn digest_key(record: &Record) -> (ActionDigest, RequestId) {
+    (record.envelope().args_digest.clone(), record.id().clone())
 }
 
 impl Tables for Memory {
@@ -92,7 +94,10 @@ impl Tables for Memory {
         let old = self.records.insert(record.id().clone(), record.clone());
         self.unindex(old);
         let (stage, time) = record.index();
-        self.stages[stage as usize].insert((time, record.id().clone()));
+        self.stages[stage as usize].insert((time, record.facts.first_entry), record.id().clone());
+        if stage.is_request() {
+            self.requests_by_digest.insert(digest_key(record));
+        }
         Ok(())
     }
 
@@ -103,8 +108,11 @@ impl Tables for Memory {
     }
 
     fn records(&mut self, stage: Stage, up_to: Timestamp, limit: usize) -> Result<Vec<Record>> {
-        let due = self.in_stage(stage).take_while(|(time, _)| *time <= up_to);
-        Ok(due.take(limit).map(|(_, record)| record.clone()).collect())
+        let due = self.stages[stage as usize].range(..=(up_to, u64::MAX));
+        Ok(due
+            .take(limit)
+            .map(|(_, id)| self.records[id].clone())
+            .collect())
     }
 
     fn count(&mut self, stage: Stage) -> Result<usize> {
@@ -112,11 +120,9 @@ impl Tables for Memory {
     }
 
     fn requests_with(&mut self, digest: &ActionDigest) -> Result<Vec<Record>> {
-        let requests = self
-            .in_stage(Stage::Waiting)
-            .chain(self.in_stage(Stage::Decided));
-        let matching = requests.filter(|(_, record)| record.envelope().args_digest == *digest);
-        Ok(matching.map(|(_, record)| record.clone()).collect())
+        let onwards = self.requests_by_digest.range((digest.clone(), "".into())..);
+        let matching = onwards.take_while(|(other, _)| other == digest);
+        Ok(matching.map(|(_, id)| self.records[id].clone()).collect())
     }
 
     fn arguments(&mut self, id: &RequestId) -> Result<Option<Action>> {

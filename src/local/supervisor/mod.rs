@@ -1,6 +1,7 @@
 mod history;
 mod views;
 
+use std::collections::HashSet;
 use std::fmt;
 use std::time::{Duration, Instant};
 
@@ -67,12 +68,12 @@ impl Supervisor {
     /// The requests that wait for a person, oldest first.
     pub async fn pending(&self) -> Result<Vec<ApprovalRequest>> {
         let requests = self
-            .look(|ledger| ledger.waiting_requests(|_| true, usize::MAX))
+            .look(|ledger| ledger.waiting_requests(&HashSet::new(), usize::MAX))
             .await?;
         Ok(requests.into_iter().map(ApprovalRequest::new).collect())
     }
 
-    /// The oldest waiting request that is not among `seen`, waiting up to `limit` for one.
+    /// The waiting request that is due first and not among `seen`, waiting up to `limit` for one.
     pub async fn next_request(
         &self,
         seen: &[RequestId],
@@ -80,10 +81,10 @@ impl Supervisor {
     ) -> Result<Option<ApprovalRequest>> {
         let started = Instant::now();
         loop {
-            let seen: std::collections::HashSet<_> = seen.iter().cloned().collect();
+            let seen: HashSet<_> = seen.iter().cloned().collect();
             let look = self.look(move |ledger| {
                 Ok((
-                    ledger.waiting_requests(|id| !seen.contains(id), 1)?.pop(),
+                    ledger.waiting_requests(&seen, 1)?.pop(),
                     ledger.listen_for_requests(),
                 ))
             });
