@@ -15,6 +15,9 @@ use crate::mcp::profile::Server;
 /// The most that an action can write. The server's reply holds a file's text twice.
 const MAX_BYTES: u64 = 16 << 20;
 
+/// Reading this much is quicker than handing the job to another thread.
+const QUICK_BYTES: u64 = 64 << 10;
+
 pub(super) enum Look {
     Absent,
     /// A folder, or something else that has no content.
@@ -35,8 +38,13 @@ impl Look {
         server: &Server,
     ) -> Result<Self, ActuatorError> {
         if roots.is_at_hand(path) {
-            let owned = path.to_owned();
-            match tokio::task::spawn_blocking(move || Self::read(&owned)).await? {
+            let look = if fs::metadata(path).is_ok_and(|file| file.len() > QUICK_BYTES) {
+                let path = path.to_owned();
+                tokio::task::spawn_blocking(move || Self::read(&path)).await?
+            } else {
+                Self::read(path)
+            };
+            match look {
                 // The server may run as a user who can see more.
                 Self::Denied => {}
                 look => return Ok(look),

@@ -15,7 +15,7 @@ use crate::mcp::profile::paths::{collapse, expand_home};
 use crate::mcp::profile::server::unreadable;
 use crate::mcp::profile::{Files, Server};
 
-/// Linux opens no longer path, and resolving costs the square of the length.
+/// Linux opens no longer path, and respelling costs the square of the length.
 const MAX_PATH_BYTES: usize = 4096;
 
 pub(super) struct Roots {
