@@ -51,7 +51,7 @@ async fn measure(name: &str, start: impl Fn(&Path) -> Command, files: Files, bat
         .parse()
         .unwrap();
     let (runtime, _) = LocalRuntime::in_memory(server, policy);
-    let identity = Identity::new("ada", "bench").scope(Scope::Background);
+    let identity = Identity::new("user", "bench").scope(Scope::Background);
     let governor = Governor::open(runtime, identity).await.unwrap();
 
     let (path, content) = (folder.path().join("notes.txt"), "a line\n".repeat(150));

@@ -35,7 +35,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let server = McpActuator::spawn(command).await?;
     let policy: PolicyFile = POLICY.parse()?;
     let (runtime, supervisor) = LocalRuntime::in_memory(server.clone(), policy);
-    let identity = Identity::new("ada", "shopping").scope(Scope::Background);
+    let identity = Identity::new("user", "shopping").scope(Scope::Background);
     let governor = Governor::open(runtime, identity).await?;
 
     let calls = [

@@ -39,7 +39,7 @@ async fn main() -> Result<()> {
 
     let server = McpActuator::spawn(command).await?;
     let (runtime, _) = LocalRuntime::in_memory(server.clone(), POLICY.parse::<PolicyFile>()?);
-    let identity = Identity::new("ada", "greeting").scope(Scope::Background);
+    let identity = Identity::new("user", "greeting").scope(Scope::Background);
     let governor = Governor::open(runtime, identity).await?;
 
     let mut zenity = tokio::process::Command::new("zenity");

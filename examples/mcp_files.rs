@@ -22,7 +22,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
 
     let server = McpActuator::spawn(command).await?;
     let (runtime, supervisor) = LocalRuntime::in_memory(server.clone(), DefaultPolicy);
-    let identity = Identity::new("ada", "notes").scope(Scope::Background);
+    let identity = Identity::new("user", "notes").scope(Scope::Background);
     let governor = Governor::open(runtime, identity).await?;
 
     let propose_and_approve = async |content: &str| -> Result<_, Box<dyn Error>> {

@@ -29,7 +29,7 @@ impl Desk {
     pub(crate) async fn with(server: McpActuator, policy: impl Policy, limits: Limits) -> Self {
         let runtime = LocalRuntime::builder(server.clone(), policy).limits(limits);
         let (runtime, supervisor) = runtime.in_memory();
-        let identity = Identity::new("ada", "session").scope(Scope::Background);
+        let identity = Identity::new("user", "session").scope(Scope::Background);
         Self {
             server,
             governor: Governor::open(runtime, identity).await.unwrap(),

@@ -1,16 +1,22 @@
 //! What the store holds. The serialised form of these types is the store's format.
 
-use std::path::Path;
+mod claim;
+mod footprint;
+mod orders;
+
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use claim::{Claim, Claimed, Hold, Owner};
+pub(super) use footprint::Footprint;
+pub(super) use orders::{Orders, Remembered, SessionHalt};
+
 use super::Reading;
 use crate::contracts::{
-    ActionClass, ActionEnvelope, ActionPostcondition, ActionPreview, ActionResource, Blocker,
-    ContentDigest, GrantId, Halt, PolicyDigest, PrincipalId, ReceiptId, ReceiptStatus, RequestId,
-    ReservationScope, SessionId, Subject, TenantId, Timestamp, ToolName,
+    ActionClass, ActionEnvelope, ActionPostcondition, ActionPreview, Blocker, ContentDigest,
+    GrantId, ReceiptId, ReceiptStatus, RequestId, Subject, TenantId, Timestamp,
 };
 
 /// One action, from its preview until it is pruned.
@@ -56,13 +62,6 @@ pub(super) struct TargetState {
     pub(super) readings: Vec<Option<Reading>>,
     /// Whether the proposer declared a postcondition that is not known to be false yet.
     pub(super) declared_may_hold: bool,
-}
-
-/// Where an action has its effect.
-#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Footprint {
-    pub(super) resource: ActionResource,
-    pub(super) paths: Vec<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -204,146 +203,4 @@ pub(super) fn forget_arguments_in(preview: &mut ActionPreview) {
         };
         ActionPostcondition::new(unnamed, postcondition.expected()).ok()
     });
-}
-
-impl Footprint {
-    pub(super) fn is_known(&self) -> bool {
-        !self.paths.is_empty() || self.resource != ActionResource::default()
-    }
-
-    /// Whether an action here could meet one there. Only what both name can tell them apart.
-    pub(super) fn overlaps(&self, other: &Self) -> bool {
-        let scope = |resource: &ActionResource| {
-            let app_id = resource.target_app_id.clone()?;
-            Some(ReservationScope {
-                app_id,
-                window_id: resource.target_window_id.clone(),
-            })
-        };
-        let (ours, theirs) = (&self.resource, &other.resource);
-        let windows = ours
-            .target_window_id
-            .as_ref()
-            .zip(theirs.target_window_id.as_ref());
-        let on_screen = match scope(ours).zip(scope(theirs)) {
-            Some((ours, theirs)) => Some(ours.overlaps(&theirs)),
-            None => windows.map(|(ours, theirs)| ours == theirs),
-        };
-        let on_disk = (!self.paths.is_empty() && !other.paths.is_empty()).then(|| {
-            self.paths
-                .iter()
-                .any(|ours| other.paths.iter().any(|theirs| may_be_nested(ours, theirs)))
-        });
-        match (on_screen, on_disk) {
-            (None, None) => true,
-            _ => on_screen == Some(true) || on_disk == Some(true),
-        }
-    }
-}
-
-/// Letter case may not count on the target's disk, and a relative path could be anywhere.
-fn may_be_nested(first: &str, second: &str) -> bool {
-    let (first, second) = (first.to_lowercase(), second.to_lowercase());
-    let (first, second) = (Path::new(&first), Path::new(&second));
-    !first.has_root()
-        || !second.has_root()
-        || first.starts_with(second)
-        || second.starts_with(first)
-}
-
-/// Names one opening of a store, so that others can tell when its process has died.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Owner(pub(super) Arc<str>);
-
-/// A reservation or a lease, held or queued for. Claims are granted in the order of their numbers.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Claim {
-    pub(super) request: RequestId,
-    pub(super) session: SessionId,
-    pub(super) principal: PrincipalId,
-    pub(super) backend: Arc<str>,
-    pub(super) owner: Owner,
-    pub(super) on: Claimed,
-    pub(super) hold: Hold,
-    pub(super) expires_at: Timestamp,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Claimed {
-    Target(ReservationScope),
-    Lease,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Hold {
-    Queued,
-    Granted,
-    /// Its action is running, so neither a release nor a stop frees it.
-    InUse,
-}
-
-impl Claim {
-    pub(super) fn conflicts_with(&self, other: &Self) -> bool {
-        self.backend == other.backend
-            && match (&self.on, &other.on) {
-                (Claimed::Lease, Claimed::Lease) => true,
-                (Claimed::Target(ours), Claimed::Target(theirs)) => ours.overlaps(theirs),
-                _ => false,
-            }
-    }
-}
-
-/// The supervisor's standing orders.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Orders {
-    pub(super) emergency_stop: bool,
-    pub(super) remembered: Vec<Remembered>,
-}
-
-/// The pause or stop of one session.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) struct SessionHalt {
-    pub(super) halt: Halt,
-    /// The session only paused itself, and so may resume itself.
-    pub(super) is_own_pause: bool,
-}
-
-/// A standing decision that approves, one at a time, the actions that it covers.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Remembered {
-    pub(super) covers: Coverage,
-    pub(super) by: Arc<str>,
-    pub(super) uses_left: u32,
-    pub(super) until: Timestamp,
-}
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub(super) struct Coverage {
-    pub(super) session: SessionId,
-    principal: PrincipalId,
-    tenant: Option<TenantId>,
-    backend: Arc<str>,
-    tool: ToolName,
-    operation: String,
-    policy: PolicyDigest,
-    footprint: Footprint,
-}
-
-impl Facts {
-    /// What a remembered approval of this action would cover, if it can be remembered.
-    pub(super) fn coverage(&self) -> Option<Coverage> {
-        let envelope = &self.preview.envelope;
-        self.can_be_remembered.then(|| Coverage {
-            session: envelope.session_id.clone(),
-            principal: envelope.principal_id.clone(),
-            tenant: self.tenant.clone(),
-            backend: Arc::clone(&self.backend),
-            tool: envelope.tool.clone(),
-            operation: envelope.operation.clone(),
-            policy: self.preview.policy.policy_digest.clone(),
-            footprint: self.sighting.footprint.clone(),
-        })
-    }
 }
