@@ -92,6 +92,7 @@ on_both_stores! {
             assert_eq!(world.blocked(checkpoint.action().clone()).await.blocker(), blocker);
         }
         assert_eq!(world.resume_to_block(&checkpoints[0]).await.reasons(), ["wrong file"]);
+        assert_eq!(world.entries().await[3].reason.as_deref(), Some("wrong file"));
         assert_eq!(world.events().await[3..], [Event::Rejected, Event::Unanswerable, Event::Expired]);
         assert_eq!(world.effects(), 0);
     }
@@ -129,8 +130,10 @@ on_both_stores! {
 
         let Outcome::NeedsApproval(new) = world.resume(&old).await.unwrap() else { panic!("it must ask again") };
         assert_eq!(new.id(), successor);
+        assert_eq!(world.entries().await[1].reason, Some(format!("replaced by {successor}")));
         assert_ne!(new.action().digest(), old.action().digest());
         assert_eq!(world.resume_to_block(&old).await.blocker(), Blocker::Superseded);
+        assert_fails!(world.supervisor.approve(&old.id()).await, Error::AlreadyDecided { standing: "was edited", .. });
         world.supervisor.approve(&successor).await.unwrap();
         assert!(world.resume_to_end(&new).await.is_verified());
         assert_eq!((world.file("/desk/a"), world.file("/desk/b").as_deref()), (None, Some("edited")));
@@ -162,6 +165,8 @@ on_both_stores! {
         let world = setup.open_with(|_: &Proposal<'_>| Ruling::confirm("private")).await;
         let leased = world.approved(read("/desk/a")).await.reserve().await.unwrap().acquire_lease().await.unwrap();
         assert!(leased.lease().is_none());
+        let action = leased.action().clone();
         assert!(leased.execute_action().await.unwrap().verify().await.unwrap().output().is_some());
+        assert!(world.run(action).await.is_replay(), "its approval is spent too");
     }
 }

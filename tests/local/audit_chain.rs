@@ -37,6 +37,7 @@ on_both_stores! {
         assert_eq!(proposed.policy_digest, Some(request.policy.policy_digest));
         assert_eq!((proposed.tool.as_ref(), proposed.digest.as_ref()), (Some(action.tool()), Some(action.digest())));
         assert_eq!((approved.by.as_deref(), approved.channel.as_deref()), (Some("owner"), Some("terminal")));
+        assert_eq!(approved.policy_digest, proposed.policy_digest);
         assert!(dispatched.lease.is_some() && committed.verified == Some(true));
         shown += &world.export().await;
         assert!(!shown.contains("hush") && !shown.contains(&grant), "{shown}");

@@ -47,6 +47,20 @@ on_both_stores! {
         assert_fails!(observation.execute_action().await, Error::Blocked { blocker: Blocker::PolicyDenied });
     }
 
+    async fn what_was_allowed_and_now_needs_approval_does_not_run(setup) {
+        let is_lax = Arc::new(AtomicBool::new(true));
+        let mood = Arc::clone(&is_lax);
+        let policy = move |_: &Proposal<'_>| if mood.load(SeqCst) { Ruling::allow("lax") } else { Ruling::confirm("strict") };
+        let world = setup.open_with(policy).await;
+        let (unchanged, changed) = (world.allowed(write("/desk/a", "x")).await, world.allowed(write("/desk/b", "x")).await);
+        is_lax.store(false, SeqCst);
+        world.edit_by_hand("/desk/b", "mine");
+        assert_fails!(unchanged.run().await, Error::Blocked { blocker: Blocker::ApprovalRequired });
+        assert_fails!(changed.run().await, Error::StaleTarget);
+        assert_eq!(world.governor.observe(&click("Notes")).await.unwrap().visual, None);
+        assert_eq!(world.effects(), 0);
+    }
+
     async fn observing_cannot_mutate(setup) {
         let world = setup.open_with(anything).await;
         let seen = world.governor.observe(&click("Notes")).await.unwrap();

@@ -31,6 +31,20 @@ on_both_stores! {
         assert_eq!(signatures, ["owner terminal", "owner remembered", "owner remembered"]);
     }
 
+    async fn a_second_one_replaces_the_first_for_its_own_target_alone(setup) {
+        let world = setup.open_with(DefaultPolicy).await;
+        let waiting = world.pending(write("/desk/a", "0")).await.id();
+        remember(&world, write("/desk/a", "1"), 9).await.unwrap();
+        remember(&world, write("/desk/b", "1"), 9).await.unwrap();
+        world.supervisor.approve_and_remember(&waiting, Remember::new(1, MINUTE).unwrap()).await.unwrap();
+        let terms = world.entries().await.into_iter().rfind(|entry| entry.event == Event::Remembered);
+        assert!(terms.unwrap().reason.unwrap().starts_with("1 more uses, until "));
+
+        assert!(world.run(write("/desk/a", "2")).await.is_verified());
+        drop(world.pending(write("/desk/a", "3")).await);
+        assert!(world.run(write("/desk/b", "2")).await.is_verified());
+    }
+
     async fn time_or_a_pause_ends_it(setup) {
         let world = setup.open_with(DefaultPolicy).await;
         remember(&world, write("/desk/a", "0"), 9).await.unwrap();

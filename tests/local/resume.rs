@@ -1,3 +1,9 @@
+use deskgate::contracts::{
+    ActionEnvelope, ActionPreview, ControlLease, ExecutionReceipt, ReservationScope,
+    TargetReservation,
+};
+use deskgate::{ComputerUseRuntime, Permit, Result};
+
 use crate::world::*;
 
 fn tampered(checkpoint: &Checkpoint, pointer: &str, value: Value) -> Checkpoint {
@@ -51,6 +57,27 @@ on_both_stores! {
         }
         assert_eq!(world.effects(), 1);
         world.assert_nothing_held().await;
+    }
+
+    async fn resuming_a_running_action_waits_for_its_outcome(setup) {
+        let world = setup.open().await;
+        let checkpoint = world.pending(then(overwrite("/desk/a", "x"), "hang")).await.checkpoint();
+        world.supervisor.approve(&checkpoint.id()).await.unwrap();
+        let first = tokio::spawn(world.governor.resume(checkpoint.clone()).await.unwrap().run());
+        world.until_hanging().await;
+        // Within one time limit for performing, one for reading back, and the grace.
+        world.clock.advance(2 * MINUTE + MINUTE / 6);
+        let second = world.governor.resume(checkpoint).await.unwrap();
+        assert!(matches!(second, Resumed::Approved(_)), "{second:?}");
+        assert_eq!(world.supervisor.status().await.unwrap().running.len(), 1);
+        world.clock.advance(MINUTE / 6);
+        assert_eq!(world.supervisor.status().await.unwrap().unknown.len(), 1);
+
+        world.desk.0.go_on.add_permits(1);
+        for outcome in [first.await.unwrap(), second.run().await] {
+            assert!(matches!(outcome, Ok(Outcome::Finished(ref report)) if report.is_verified()), "{outcome:?}");
+        }
+        assert_eq!(world.effects(), 1);
     }
 
     async fn a_changed_checkpoint_fails_before_reservation(setup) {
@@ -150,6 +177,14 @@ on_both_stores! {
         assert_eq!(find("main", "x").await.as_ref(), Some(&checkpoint));
         assert!(world.resume_to_end(&checkpoint).await.is_verified());
         assert_eq!(find("main", "x").await, None);
+
+        let older = world.pending(overwrite("/desk/a", "z")).await.checkpoint();
+        let younger = world.pending(overwrite("/desk/a", "z")).await.checkpoint();
+        assert_eq!(find("main", "z").await, Some(older));
+        world.supervisor.approve(&younger.id()).await.unwrap();
+        assert_eq!(find("main", "z").await, Some(younger));
+        world.clock.advance(15 * MINUTE);
+        assert_eq!(find("main", "z").await, None);
     }
 }
 
@@ -186,4 +221,75 @@ async fn a_checkpoint_from_another_store_is_a_final_error() {
         Error::UnknownRequest { .. }
     );
     assert!(!error.is_retryable());
+}
+
+#[tokio::test]
+async fn an_approval_that_is_presented_under_another_policy_does_not_dispatch() {
+    let world = Setup::on_sqlite().open_with(Versioned("1")).await;
+    let pending = world.pending(overwrite("/desk/a", "x")).await;
+    let approval = world.supervisor.approve(&pending.id()).await.unwrap();
+    let (checkpoint, old) = (pending.checkpoint(), world.runtime.clone());
+    let world = world.restart(Versioned("2")).await;
+
+    let governor = Governor::builder(
+        Straddling {
+            old,
+            new: world.runtime.clone(),
+        },
+        identity("main"),
+    );
+    let governor = governor.clock(world.clock.clone()).open().await.unwrap();
+    let approved = allowed(&governor, checkpoint.action().clone()).await;
+    assert_eq!(
+        approved.policy().grant_id.as_ref(),
+        approval.authority.grant_id()
+    );
+    assert_fails!(
+        approved.run().await,
+        Error::IdentityMismatch {
+            field: "policy_digest",
+            ..
+        }
+    );
+    assert_eq!(world.effects(), 0);
+}
+
+/// Previews with one runtime and executes with another, as a restart in between would.
+struct Straddling {
+    old: LocalRuntime<Desk>,
+    new: LocalRuntime<Desk>,
+}
+
+impl ComputerUseRuntime for Straddling {
+    async fn preview_action(&self, identity: &Identity, action: &Action) -> Result<ActionPreview> {
+        self.old.preview_action(identity, action).await
+    }
+
+    async fn reserve_target(
+        &self,
+        envelope: &ActionEnvelope,
+        scope: ReservationScope,
+    ) -> Result<TargetReservation> {
+        self.new.reserve_target(envelope, scope).await
+    }
+
+    async fn acquire_lease(&self, envelope: &ActionEnvelope) -> Result<ControlLease> {
+        self.new.acquire_lease(envelope).await
+    }
+
+    async fn execute_action(&self, permit: Permit) -> Result<ExecutionReceipt> {
+        self.new.execute_action(permit).await
+    }
+
+    async fn release_lease(&self, lease: &ControlLease) -> Result<()> {
+        self.new.release_lease(lease).await
+    }
+
+    async fn release_target(
+        &self,
+        identity: &Identity,
+        reservation: &TargetReservation,
+    ) -> Result<()> {
+        self.new.release_target(identity, reservation).await
+    }
 }

@@ -355,7 +355,7 @@ impl World {
     }
 
     pub(crate) async fn until(&self, holds: impl Fn(&deskgate::local::Status) -> bool) {
-        for _ in 0..10_000 {
+        for _ in 0..5000 {
             if holds(&self.supervisor.status().await.unwrap()) {
                 return;
             }

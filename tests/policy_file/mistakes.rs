@@ -63,3 +63,16 @@ fn an_error_names_the_file() {
         assert!(error().contains(message), "{}", error());
     }
 }
+
+#[test]
+fn a_file_may_have_exactly_one_mib() {
+    assert!("#".repeat(1 << 20).parse::<PolicyFile>().is_ok());
+}
+
+#[test]
+fn a_mistake_at_the_end_of_a_line_is_on_that_line() {
+    let error = "# first\ndefault =\n# third"
+        .parse::<PolicyFile>()
+        .unwrap_err();
+    assert!(error.to_string().starts_with("policy:2:"), "{error}");
+}

@@ -130,6 +130,9 @@ fn moving_or_deleting_a_folder_that_holds_something_protected_is_caught() {
         let exists = ActionPostcondition::file(tree.at("app"), Expected::Present).unwrap();
         let creating = edit().path(tree.at("app")).expect(exists);
         assert_eq!(decide(&policy, "create", &creating), Confirm);
+        let gone = ActionPostcondition::file(tree.at("app"), Expected::Absent).unwrap();
+        let deleting = edit().path(tree.at("app")).expect(gone);
+        assert_eq!(decide(&policy, "delete", &deleting), Deny);
     }
     let policy = tree.rule(Deny, "./app/*/hooks/**");
     assert_eq!(tree.change(&policy, &["staged", "app/new"]), Deny);
@@ -154,6 +157,9 @@ fn links_are_followed_on_both_sides() {
     for path in ["real/door/k", "real/dangling", "keys/exit/b"] {
         assert_eq!(tree.change(&deny, &[path]), Deny, "{path}");
     }
+    let reading = |path| Classification::new(ActionClass::Observe).path(tree.at(path));
+    assert_eq!(decide(&deny, "read", &reading("real/../keys/exit/b")), Deny);
+    assert_eq!(tree.change(&deny, &["alias/a"]), Confirm);
     assert_eq!(tree.change(&tree.rule(Deny, "./alias"), &["real/a"]), Deny);
 }
 
@@ -168,4 +174,17 @@ fn a_policy_in_a_folder_with_glob_characters_works_and_names_its_source() {
     let policy = tree.rule(Allow, "*.md");
     assert_eq!(tree.change(&policy, &["a.md"]), Allow);
     assert_eq!(policy.source(), Some(&*tree.at("policy.toml")));
+}
+
+#[test]
+fn a_folder_too_large_to_list_is_caught_only_where_a_pattern_could_reach_into_it() {
+    let tree = Tree::with(&["big/0"]);
+    for n in 1..=10_000 {
+        fs::hard_link(tree.at("big/0"), tree.at(&format!("big/{n}"))).unwrap();
+    }
+    assert_eq!(tree.change(&tree.rule(Deny, "./*/.env"), &["big"]), Deny);
+    assert_eq!(
+        tree.change(&tree.rule(Deny, "./app/*/.env"), &["big"]),
+        Confirm
+    );
 }

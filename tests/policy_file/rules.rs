@@ -154,6 +154,22 @@ fn tool_tables_classify_by_exact_name_and_then_by_the_riskiest_glob() {
     assert_eq!(class("get_rid_of"), Some(ActionClass::Destructive));
     assert_eq!(class("get_rid_preview"), Some(ActionClass::Observe));
     assert_eq!(class("GET_time"), None);
+
+    let riskiest_first = crate::policy(
+        "[[tool]]\nname = 'get_rid*'\nclass = 'destructive'\n\
+         [[tool]]\nname = 'get_*'\nclass = 'observe'",
+    );
+    assert_eq!(
+        riskiest_first.class_of("get_rid_of"),
+        Some(ActionClass::Destructive)
+    );
+}
+
+#[test]
+fn it_says_how_many_rules_it_has() {
+    let policy = policy(&"[[rule]]\ndecision = 'deny'\n".repeat(2));
+    assert_eq!(policy.rule_count(), 2);
+    assert!(format!("{policy:?}").contains("rules: 2"));
 }
 
 #[test]

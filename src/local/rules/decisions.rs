@@ -67,9 +67,7 @@ impl Ledger<'_> {
         let Remember { uses, lifetime } = remember;
         let (by, until) = (Arc::clone(&decider.by), self.now + lifetime);
         let mut orders = self.tables.orders().clone();
-        orders
-            .remembered
-            .retain(|old| self.now < old.until && old.covers != covers);
+        orders.remembered.retain(|old| old.covers != covers);
         orders.remembered.push(Remembered {
             covers,
             by,
@@ -87,22 +85,21 @@ impl Ledger<'_> {
 
     pub(super) fn approve_if_remembered(&mut self, record: Record) -> Result<Record> {
         let coverage = record.facts.coverage();
+        let is_open = |standing: &Remembered| standing.uses_left > 0 && self.now < standing.until;
         let covers = |standing: &Remembered| {
-            self.now < standing.until && Some(&standing.covers) == coverage.as_ref()
+            is_open(standing) && Some(&standing.covers) == coverage.as_ref()
         };
         let Some(place) = self.tables.orders().remembered.iter().position(covers) else {
             return Ok(record);
         };
         let mut orders = self.tables.orders().clone();
         let standing = &mut orders.remembered[place];
-        standing.uses_left = standing.uses_left.saturating_sub(1);
+        standing.uses_left -= 1;
         let decider = Decider {
             by: Arc::clone(&standing.by),
             channel: "remembered".into(),
         };
-        orders
-            .remembered
-            .retain(|standing| standing.uses_left > 0 && self.now < standing.until);
+        orders.remembered.retain(is_open);
         self.tables.set_orders(orders)?;
         self.grant(record, random_id(), &decider)
     }

@@ -145,7 +145,7 @@ fn split(pattern: &Path) -> Result<(PathBuf, Vec<&str>), String> {
 /// A path as text, with `/` between its parts and none at its end.
 pub(super) fn spell(path: &Path) -> Cow<'_, str> {
     match path.to_string_lossy() {
-        Cow::Borrowed(text) if MAIN_SEPARATOR == '/' => text.trim_end_matches('/').into(),
+        Cow::Borrowed(text) if cfg!(unix) => text.trim_end_matches('/').into(),
         text => {
             let text = text.replace(MAIN_SEPARATOR, "/");
             text.trim_end_matches('/').to_owned().into()
