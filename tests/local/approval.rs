@@ -1,3 +1,4 @@
+use deskgate::ComputerUseRuntime;
 use deskgate::contracts::{Approval, Authority};
 
 use crate::world::*;
@@ -141,6 +142,14 @@ on_both_stores! {
         let other = world.pending(overwrite("/desk/a", "x")).await.checkpoint();
         world.supervisor.edit(&other.id(), edit("/desk/forbidden")).await.unwrap();
         assert_eq!(world.resume_to_block(&other).await.blocker(), Blocker::PolicyDenied);
+    }
+
+    async fn nothing_is_leased_for_a_request_that_waits_or_was_edited(setup) {
+        let world = setup.open().await;
+        let pending = world.pending(overwrite("/desk/a", "x")).await;
+        assert_fails!(world.runtime.acquire_lease(pending.envelope()).await, Error::Blocked { blocker: Blocker::ApprovalRequired });
+        world.supervisor.edit(&pending.id(), overwrite("/desk/a", "y").arguments().clone()).await.unwrap();
+        assert_fails!(world.runtime.acquire_lease(pending.envelope()).await, Error::Blocked { blocker: Blocker::Superseded });
     }
 
     async fn both_sides_can_wait_for_each_other(setup) {

@@ -1,7 +1,8 @@
 use deskgate::contracts::{
-    ActionEnvelope, ActionPreview, ControlLease, ExecutionReceipt, ReservationScope,
+    ActionEnvelope, ActionPreview, ControlLease, ExecutionReceipt, ReceiptStatus, ReservationScope,
     TargetReservation,
 };
+use deskgate::runtime::Standing;
 use deskgate::{ComputerUseRuntime, Permit, Result};
 
 use crate::world::*;
@@ -78,6 +79,18 @@ on_both_stores! {
             assert!(matches!(outcome, Ok(Outcome::Finished(ref report)) if report.is_verified()), "{outcome:?}");
         }
         assert_eq!(world.effects(), 1);
+    }
+
+    async fn an_allowed_action_that_is_running_stands_as_pending(setup) {
+        let world = setup.open().await;
+        let (action, identity) = (then(click("Notes"), "hang"), identity("main"));
+        let preview = world.runtime.preview_action(&identity, &action).await.unwrap();
+        let running = tokio::spawn(world.allowed(action.clone()).await.run());
+        world.until_hanging().await;
+        let standing = world.runtime.standing(&identity, &action, &preview, LONG).await.unwrap();
+        assert!(matches!(standing, Standing::Finished(receipt) if receipt.status == ReceiptStatus::Pending));
+        world.desk.0.go_on.add_permits(1);
+        assert_eq!(running.await.unwrap().unwrap().effect(), Effect::Performed);
     }
 
     async fn a_changed_checkpoint_fails_before_reservation(setup) {
