@@ -367,3 +367,34 @@ async fn a_line_that_is_not_json_does_not_end_the_connection() {
     assert_eq!(text["session"]["state"], "running");
     assert_eq!(text, result["structuredContent"]);
 }
+
+fn assert_past_limit(reply: &Value, max: usize) {
+    let message = reply["message"].as_str().unwrap_or_default();
+    assert!(message.contains(&format!("limit of {max} ")), "{reply}");
+}
+
+#[tokio::test]
+async fn past_a_limit_comes_a_refusal_that_names_it_and_the_next_call_works() {
+    let client = Client::open(&Desk::new()).await;
+    let objective = json!({"session_id": "wordy", "objective": "a".repeat(1 << 20)});
+    assert_past_limit(&client.call("start_session", objective).await, 64 << 10);
+    let huge = with(
+        &action("huge", "look"),
+        json!({"arguments": {"text": "a".repeat(17 << 20)}}),
+    );
+    assert_past_limit(&client.call("preview_action", huge).await, 16 << 20);
+
+    for n in 1..=1000 {
+        let reply = client
+            .call("start_session", json!({"session_id": n.to_string()}))
+            .await;
+        match n {
+            1000 => assert_past_limit(&reply, 1000),
+            _ => assert_eq!(reply["session"]["state"], "running"),
+        }
+    }
+    let reply = client
+        .execute(client.ready(&action("a", "click")).await)
+        .await;
+    assert_eq!(reply["receipt"]["status"], "committed");
+}

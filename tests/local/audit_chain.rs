@@ -133,3 +133,19 @@ async fn any_changed_byte_is_found_and_line_endings_do_not_count() {
         assert!(verify(&bytes[..], None).is_err(), "byte {place}");
     }
 }
+
+#[tokio::test]
+async fn a_pruning_during_an_export_is_not_taken_for_tampering() {
+    let world = Setup::in_memory().open().await;
+    for _ in 0..700 {
+        assert_eq!(world.run(click("Notes")).await.effect(), Effect::Performed);
+    }
+    let everything = world.clock.now() + MINUTE;
+    let mut pruning = Some(world.supervisor.prune(everything));
+    let read = world.supervisor.read_audit(|_| {
+        pruning.take().map(pollster::block_on).transpose()?;
+        Ok(())
+    });
+    assert!(matches!(read.await, Err(AuditError::Store(error)) if error.is_retryable()));
+    world.supervisor.verify_audit(None).await.unwrap();
+}
