@@ -2,6 +2,7 @@
 
 mod behaviour;
 mod desk;
+mod events;
 mod first_server;
 mod quirks;
 mod quirks_of_approval;

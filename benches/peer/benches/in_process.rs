@@ -122,8 +122,8 @@ async fn through_the_local_runtime(title: &str) {
     race(title, &entrants).await;
 }
 
-/// Three events for each action, all of which call `tool`.
-fn events<Event: DeserializeOwned>(count: usize, tool: &str) -> Vec<Event> {
+/// Three events for each action, all of which call `tool`, as JSON text.
+fn log(count: usize, tool: &str) -> Vec<String> {
     let event = |n: usize| {
         let (kind, payload) = match n % 3 {
             0 => (
@@ -136,13 +136,18 @@ fn events<Event: DeserializeOwned>(count: usize, tool: &str) -> Vec<Event> {
                 json!({"receiptId": format!("receipt-{n}")}),
             ),
         };
-        serde_json::from_value(json!({
+        json!({
             "schemaVersion": 1, "eventId": format!("event-{n}"), "sequence": n + 1, "type": kind,
             "sessionId": "session", "actionId": format!("action-{}", n / 3),
             "at": "2026-01-01T00:00:00.000Z", "payload": payload,
-        }))
+        })
     };
-    (0..count).map(event).collect::<Result<_, _>>().unwrap()
+    (0..count).map(|n| event(n).to_string()).collect()
+}
+
+fn parsed<Event: DeserializeOwned>(log: &[String]) -> Vec<Event> {
+    let events = log.iter().map(|line| serde_json::from_str(line));
+    events.collect::<Result<_, _>>().unwrap()
 }
 
 async fn evaluating(title: &str) {
@@ -152,25 +157,32 @@ async fn evaluating(title: &str) {
         (10_000, "click", true),
         (100_000, "click", false),
     ] {
-        let is_as_expected = expected == "type_text";
-        let (our_log, their_log) = (
-            events::<SessionEvent>(count, "type_text"),
-            events(count, "type_text"),
-        );
-        let their_tools = ComputerUseEvaluator::trajectory(&events(count, expected));
+        let (text, is_as_expected) = (log(count, "type_text"), expected == "type_text");
+        let their_tools = ComputerUseEvaluator::trajectory(&parsed(&log(count, expected)));
         let our_tools = vec![deskgate::contracts::ToolName::from(expected); their_tools.len()];
-        let deskgate = async || {
+        let ours = |events: &[SessionEvent]| {
             let mut evaluator = Evaluator::expecting(our_tools.iter().cloned());
-            our_log.iter().for_each(|event| evaluator.step(event));
+            events.iter().for_each(|event| evaluator.step(event));
             assert_eq!(evaluator.finish().is_empty(), is_as_expected);
         };
-        let peer = async || {
-            let evaluation = ComputerUseEvaluator::default().evaluate(&their_tools, &their_log);
+        let theirs = |events: &[_]| {
+            let evaluation = ComputerUseEvaluator::default().evaluate(&their_tools, events);
             assert_eq!(evaluation.passed, is_as_expected);
         };
+        let (our_events, their_events) = (parsed(&text), parsed(&text));
+        let (deskgate, peer) = (async || ours(&our_events), async || theirs(&their_events));
         let entrants = [entrant("deskgate", &deskgate), entrant("the peer", &peer)];
         let how = if is_as_expected { "all" } else { "none" };
         let title = format!("{title}: {count}, {how} as expected");
         race(&title, &entrants[..=usize::from(has_peer)]).await;
+
+        if is_as_expected {
+            let (deskgate, peer) = (
+                async || ours(&parsed(&text)),
+                async || theirs(&parsed(&text)),
+            );
+            let entrants = [entrant("deskgate", &deskgate), entrant("the peer", &peer)];
+            race(&format!("{title}, from JSON text"), &entrants).await;
+        }
     }
 }

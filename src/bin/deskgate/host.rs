@@ -39,9 +39,9 @@ pub(crate) async fn serve(store: &Store, options: &HostOptions) -> Result {
     let (path, policy) = (store.path()?, load_policy(options.policy.as_deref())?);
     let serve = async |server: &McpActuator| {
         let (runtime, _) = runtime(server, &policy, options).open(path).await?;
-        let (input, output) = stdio_pipes();
+
         let governed = GovernedServer::new(runtime, LOCAL_PRINCIPAL, Scope::ALL);
-        Ok(governed.serve(input, output).await?)
+        Ok(governed.serve_stdio().await?)
     };
     with_server(&options.server, &policy, serve).await.map(drop)
 }

@@ -48,7 +48,7 @@ use line::Line;
 /// let governor = Governor::open(runtime, identity).await?;
 ///
 /// let gateway = Gateway::new(governor.clone(), supervisor, server.clone());
-/// gateway.serve(rmcp::transport::stdio()).await?;
+/// gateway.serve(rmcp::transport::io::stdio_pipes()).await?;
 /// governor.shutdown().await?;
 /// server.shutdown().await;
 /// # Ok(())

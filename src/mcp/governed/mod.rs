@@ -13,7 +13,7 @@ mod session;
 mod wire;
 
 pub use client::ComputerUseMcpRuntime;
-pub use event::SessionEvent;
+pub use event::{EventKind, EventPayload, SessionEvent};
 pub use server::GovernedServer;
 pub use session::{
     Claim, Completion, FollowUp, NewSession, Page, Session, SessionDeletion, SessionState,

@@ -10,11 +10,11 @@ use serde_json::Value;
 use super::ComputerUseMcpRuntime;
 use super::runtime::with_effect;
 use crate::contracts::{
-    Action, ActionEnvelope, ActionPreview, Approval, Authority, Blocker, DataLabel, Effect,
-    ExecutionMode, ExecutionReceipt, Identity, ReceiptStatus, RequestId,
+    Action, ActionDigest, ActionEnvelope, ActionPreview, Approval, Authority, Blocker, DataLabel,
+    Effect, ExecutionMode, ExecutionReceipt, Identity, ReceiptStatus, RequestId,
 };
-use crate::mcp::governed::SessionEvent;
 use crate::mcp::governed::wire::{Failure, Members, Tool, action_request, take_receipt};
+use crate::mcp::governed::{EventKind, SessionEvent};
 use crate::runtime::{Standing, View, binding};
 use crate::{ComputerUseError, Item, Result};
 
@@ -26,7 +26,7 @@ struct History {
     read_up_to: u64,
     was_previewed: bool,
     /// The digest that approval was last asked for, before any dispatch.
-    digest: Option<String>,
+    digest: Option<ActionDigest>,
     has_started: bool,
     ending: Option<(ReceiptStatus, SessionEvent)>,
     /// Of any action, since one approval can cover several.
@@ -35,20 +35,20 @@ struct History {
 
 impl History {
     fn note(&mut self, envelope: &ActionEnvelope, event: SessionEvent) {
-        self.approvals += u64::from(event.kind == "action.approved");
+        self.approvals += u64::from(event.kind == EventKind::Approved);
         if event.action_id.as_ref() != Some(&envelope.action_id) || self.ending.is_some() {
             return;
         }
-        match &*event.kind {
-            "action.previewed" => self.was_previewed = true,
-            "action.approval_required" if !self.has_started => {
-                self.digest = event.text("actionDigest").map(str::to_owned);
+        match event.kind {
+            EventKind::Previewed => self.was_previewed = true,
+            EventKind::ApprovalRequired if !self.has_started => {
+                self.digest = event.payload.action_digest;
             }
-            "action.started" => self.has_started = true,
-            "action.committed" => self.ending = Some((ReceiptStatus::Committed, event)),
-            "action.rejected" => self.ending = Some((ReceiptStatus::Rejected, event)),
-            "action.interrupted" => self.ending = Some((ReceiptStatus::Interrupted, event)),
-            "action.indeterminate" => self.ending = Some((ReceiptStatus::Indeterminate, event)),
+            EventKind::Started => self.has_started = true,
+            EventKind::Committed => self.ending = Some((ReceiptStatus::Committed, event)),
+            EventKind::Rejected => self.ending = Some((ReceiptStatus::Rejected, event)),
+            EventKind::Interrupted => self.ending = Some((ReceiptStatus::Interrupted, event)),
+            EventKind::Indeterminate => self.ending = Some((ReceiptStatus::Indeterminate, event)),
             _ => {}
         }
     }
@@ -56,10 +56,14 @@ impl History {
     /// The recorded outcome, if the events show that it is of the envelope's digest.
     fn receipt(&self, envelope: &ActionEnvelope) -> Option<ExecutionReceipt> {
         let (status, event) = self.ending.as_ref()?;
-        let mut receipt =
-            ExecutionReceipt::new(event.text("receiptId")?, envelope, *status, event.at);
+        let mut receipt = ExecutionReceipt::new(
+            event.payload.receipt_id.clone()?,
+            envelope,
+            *status,
+            event.at,
+        );
         receipt.result = Some(Members::of("replayed", true).0.into());
-        (self.digest.as_deref() == Some(envelope.args_digest.as_str())).then_some(receipt)
+        (self.digest.as_ref() == Some(&envelope.args_digest)).then_some(receipt)
     }
 
     fn effect(&self) -> Effect {
@@ -112,11 +116,11 @@ impl ComputerUseMcpRuntime {
         let (mut history, mut approvals_seen) = (History::default(), None);
         loop {
             self.catch_up(&mut history, envelope).await?;
-            let digest = history.digest.as_deref();
+            let digest = history.digest.as_ref();
             let digest = digest.ok_or_else(|| ComputerUseError::UnknownRequest {
                 request: RequestId::of(&self.session, action.id()),
             })?;
-            let is_same = digest == envelope.args_digest.as_str();
+            let is_same = *digest == envelope.args_digest;
             binding::agree(Item::Preview, [("args_digest", is_same)])?;
             if let Some(receipt) = history.receipt(envelope) {
                 return Ok(Standing::Finished(Box::new(receipt)));

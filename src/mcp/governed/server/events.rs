@@ -6,11 +6,12 @@ use crate::contracts::{
     ActionEnvelope, Blocker, ControlLease, Decision, Effect, ExecutionReceipt, ReceiptStatus,
 };
 use crate::local::Actuator;
+use crate::mcp::governed::EventKind;
 use crate::mcp::governed::wire::Members;
 use crate::runtime::{Case, evidence};
 
 impl<A: Actuator> Served<A> {
-    pub(super) fn note(&self, envelope: &ActionEnvelope, kind: &str, payload: Members) {
+    pub(super) fn note(&self, envelope: &ActionEnvelope, kind: EventKind, payload: Members) {
         let (session, action) = (&envelope.session_id, Some(&envelope.action_id));
         (self.journal.lock()).note(session, action, kind, payload, self.now());
     }
@@ -21,13 +22,13 @@ impl<A: Actuator> Served<A> {
             .with("policyDecision", preview.policy.decision)
             .with("executable", preview.executable)
             .with("blocker", preview.blocker);
-        self.note(envelope, "action.previewed", previewed);
+        self.note(envelope, EventKind::Previewed, previewed);
         if preview.blocker == Some(Blocker::ApprovalRequired) {
             let required = described(envelope)
                 .with("actionDigest", &envelope.args_digest)
                 .with("expiresAt", envelope.expires_at)
                 .with("reasons", &preview.policy.reasons);
-            self.note(envelope, "action.approval_required", required);
+            self.note(envelope, EventKind::ApprovalRequired, required);
         }
     }
 
@@ -52,11 +53,11 @@ impl<A: Actuator> Served<A> {
         };
         let (envelope, lease) = (case.envelope(), lease.map(|lease| &lease.lease_id));
         if case.preview.policy.decision == Decision::Confirm {
-            self.note(envelope, "action.approved", described(envelope));
+            self.note(envelope, EventKind::Approved, described(envelope));
         }
         let mut started = described(envelope);
         started.put("leaseId", Some(lease.map(|id| id.as_str()).into()));
-        self.note(envelope, "action.started", started);
+        self.note(envelope, EventKind::Started, started);
 
         let status = receipt.map_or(ReceiptStatus::Indeterminate, |receipt| receipt.status);
         if let Some(receipt) = receipt
@@ -66,14 +67,14 @@ impl<A: Actuator> Served<A> {
             let outcome = evidence::evaluate(receipt, envelope.postcondition.as_ref());
             let verified =
                 Members::of("verified", outcome.is_verified()).with("status", outcome.status());
-            self.note(envelope, "action.verified", verified);
+            self.note(envelope, EventKind::Verified, verified);
         }
         let error = receipt.and_then(|receipt| receipt.error.as_ref());
         let ended = Members::of("receiptId", receipt.map(|receipt| &receipt.receipt_id))
             .with("actionClass", envelope.action_class)
             .with("leaseId", lease)
             .with("code", error.map(|error| &error.code));
-        self.note(envelope, &format!("action.{status}"), ended);
+        self.note(envelope, EventKind::ending_in(status), ended);
     }
 }
 

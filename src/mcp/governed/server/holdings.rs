@@ -12,6 +12,7 @@ use crate::contracts::{
     TargetReservation,
 };
 use crate::local::Actuator;
+use crate::mcp::governed::EventKind;
 use crate::mcp::governed::wire::{Failure, Members};
 use crate::runtime::{Case, binding};
 use crate::{ComputerUseError, ComputerUseRuntime, Item, Result};
@@ -54,7 +55,7 @@ impl<A: Actuator> Served<A> {
             Members::of("reservation", &reservation),
         );
         let reserved = Members::of("reservationId", &id);
-        self.note(envelope, "target.reserved", reserved);
+        self.note(envelope, EventKind::TargetReserved, reserved);
         (self.holdings.lock().reservations).insert(id.clone(), reservation);
         if self.has_given_up(call) {
             self.free_reservation(&identity, &id).await?;
@@ -228,7 +229,7 @@ impl<A: Actuator> Served<A> {
         (self.journal.lock()).note(
             &held.session_id,
             action,
-            "target.released",
+            EventKind::TargetReleased,
             released,
             self.now(),
         );

@@ -6,7 +6,9 @@ use super::Answer;
 use crate::ComputerUseError;
 use crate::contracts::{ActionId, SessionId, Timestamp, random_id};
 use crate::mcp::governed::wire::{Failure, Members};
-use crate::mcp::governed::{FollowUp, Session, SessionDeletion, SessionEvent, SessionState};
+use crate::mcp::governed::{
+    EventKind, FollowUp, Session, SessionDeletion, SessionEvent, SessionState,
+};
 
 const MAX_SESSIONS: usize = 1000;
 /// Past it the oldest go.
@@ -56,7 +58,7 @@ impl Journal {
             follow_ups: 0,
         };
         self.sessions.insert(id.clone(), record);
-        self.note(&id, None, "session.created", created, now);
+        self.note(&id, None, EventKind::SessionCreated, created, now);
         Ok(())
     }
 
@@ -74,7 +76,7 @@ impl Journal {
         (session.state, session.updated_at) = (state, now);
         session.revision += 1;
         let session = session.clone();
-        self.note(id, None, "session.state_changed", change, now);
+        self.note(id, None, EventKind::SessionStateChanged, change, now);
         Ok(session)
     }
 
@@ -99,7 +101,7 @@ impl Journal {
         &mut self,
         session: &SessionId,
         action: Option<&ActionId>,
-        kind: &str,
+        kind: EventKind,
         payload: Members,
         at: Timestamp,
     ) {
@@ -116,7 +118,7 @@ impl Journal {
             sequence: record.events,
             session_id: session.clone(),
             action_id: action.cloned(),
-            kind: kind.to_owned(),
+            kind,
             at,
             principal_id: Some(record.session.principal_id.clone()),
             payload: payload.0.into(),
@@ -155,7 +157,7 @@ impl Journal {
         };
         let submitted =
             Members::of("followUpId", &follow_up.follow_up_id).with("sequence", follow_up.sequence);
-        self.note(id, None, "session.follow_up_submitted", submitted, now);
+        self.note(id, None, EventKind::FollowUpSubmitted, submitted, now);
         self.follow_ups.push(follow_up.clone());
         Ok(follow_up)
     }

@@ -15,6 +15,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
+use rmcp::transport::io::stdio_pipes;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Semaphore, oneshot};
 
@@ -80,13 +81,15 @@ impl<A: Actuator> GovernedServer<A> {
         }
     }
 
-    /// Serves one client on this process's standard input and output.
+    /// Serves one client on this process's standard input and output. It needs a Tokio runtime with
+    /// I/O enabled.
     ///
     /// # Errors
     ///
     /// As [`serve`](Self::serve).
     pub async fn serve_stdio(self) -> Result<()> {
-        self.serve(tokio::io::stdin(), tokio::io::stdout()).await
+        let (input, output) = stdio_pipes();
+        self.serve(input, output).await
     }
 
     /// Serves one client until `input` ends. For several clients, serve a clone to each.

@@ -10,7 +10,7 @@ use super::{Answer, Served};
 use crate::contracts::{ExecutionGroupId, Halt, Identity, SessionId, Timestamp, random_id};
 use crate::local::Actuator;
 use crate::mcp::governed::wire::{Failure, MAX_PAGE, Members, Reply};
-use crate::mcp::governed::{Completion, Session, SessionState};
+use crate::mcp::governed::{Completion, EventKind, Session, SessionState};
 use crate::{ComputerUseError, ComputerUseRuntime, Result};
 
 const MAX_ID_BYTES: usize = 256;
@@ -84,7 +84,7 @@ impl<A: Actuator> Served<A> {
         let mut journal = self.journal.lock();
         journal.session(id)?.completion = Some(completion);
         let session = journal.set_state(id, SessionState::Completed, now)?;
-        journal.note(id, None, "session.completed", counts, now);
+        journal.note(id, None, EventKind::SessionCompleted, counts, now);
         Ok(Members::of("session", session).into())
     }
 

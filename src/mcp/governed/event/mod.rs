@@ -1,9 +1,17 @@
+//! A session's events, and what the evaluator makes of them.
+
+mod kind;
+mod payload;
+
 use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::contracts::{ActionId, PrincipalId, SessionId, Timestamp};
+pub use kind::EventKind;
+pub use payload::EventPayload;
+
+use crate::contracts::{ActionId, ExecutionMode, PrincipalId, SessionId, Timestamp};
 use crate::local::audit::{ActionKey, Step, StepKind};
 
 /// One thing that happened in a session. An [`Evaluator`](crate::local::audit::Evaluator) takes it.
@@ -22,27 +30,23 @@ pub struct SessionEvent {
     /// The action that it is about.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action_id: Option<ActionId>,
-    /// What happened, such as `action.committed`.
+    /// What happened.
     #[serde(rename = "type")]
-    pub kind: String,
+    pub kind: EventKind,
     /// When.
     pub at: Timestamp,
     /// The session's principal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub principal_id: Option<PrincipalId>,
-    /// The particulars, which depend on the kind.
+    /// The particulars.
     #[serde(default)]
-    pub payload: Value,
+    pub payload: EventPayload,
     /// Its links in the server's journal, if the server keeps one. They are not checked here.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub integrity: Option<Value>,
 }
 
 impl SessionEvent {
-    pub(super) fn text(&self, member: &str) -> Option<&str> {
-        self.payload[member].as_str()
-    }
-
     fn step_kind(&self) -> Option<StepKind> {
         let action = || {
             Some(ActionKey::Proposal(
@@ -50,25 +54,26 @@ impl SessionEvent {
                 self.action_id.clone()?,
             ))
         };
-        Some(match &*self.kind {
-            "action.started" => StepKind::Started {
+        let payload = &self.payload;
+        Some(match self.kind {
+            EventKind::Started => StepKind::Started {
                 action: action()?,
-                tool: self.text("tool").unwrap_or_default().into(),
-                is_mutation: match self.text("actionClass") {
-                    Some(class) => class != "observe",
-                    None => self.text("mode") != Some("shadow"),
+                tool: payload.tool.clone().unwrap_or_else(|| "".into()),
+                is_mutation: match payload.action_class {
+                    Some(class) => class.is_mutation(),
+                    None => {
+                        payload.mode != Some(ExecutionMode::Shadow) || payload.has_unknown_class()
+                    }
                 },
-                has_lease: self.text("leaseId").is_some(),
+                has_lease: payload.lease_id.is_some(),
             },
             // A server may say `verified` of an action for which it checked nothing.
-            "action.verified"
-                if self.payload["verified"] == true && self.payload["checks"] != 0 =>
-            {
+            EventKind::Verified if payload.verified == Some(true) && payload.checks != Some(0) => {
                 StepKind::Verified { action: action()? }
             }
-            "action.committed" => StepKind::Committed {
+            EventKind::Committed => StepKind::Committed {
                 action: action()?,
-                receipt: self.text("receiptId").map(Into::into),
+                receipt: payload.receipt_id.clone(),
                 is_verified: false,
                 started_at: None,
             },
@@ -91,18 +96,14 @@ impl From<&SessionEvent> for Step {
 pub(super) fn carry_classes_forward(events: &mut [SessionEvent]) {
     let mut classes = HashMap::new();
     for event in events {
-        let Some((action, payload)) = event.action_id.as_ref().zip(event.payload.as_object_mut())
-        else {
+        let (Some(action), payload) = (&event.action_id, &mut event.payload) else {
             continue;
         };
-        match &*event.kind {
-            "action.previewed" => {
-                classes.insert(action, payload.get("actionClass").cloned());
-            }
-            "action.started" => {
-                if let Some(class) = classes.remove(action).flatten() {
-                    payload.entry("actionClass").or_insert(class);
-                }
+        match event.kind {
+            EventKind::Previewed => drop(classes.insert(action, payload.action_class)),
+            EventKind::Started if !payload.has_unknown_class() => {
+                let previewed = classes.remove(action).flatten();
+                payload.action_class = payload.action_class.or(previewed);
             }
             _ => {}
         }
