@@ -1,5 +1,6 @@
-use std::collections::{HashMap, HashSet};
 use std::vec;
+
+use foldhash::{HashMap, HashSet};
 
 use super::{ActionKey, Step, StepKind};
 use crate::contracts::{ReceiptId, RequestId, ToolName};
