@@ -163,6 +163,13 @@ pub enum ComputerUseError {
         call: &'static str,
     },
 
+    /// An execution failed, and the runtime knows that this was before the action was sent.
+    #[error("the action was not dispatched: {cause}")]
+    NotDispatched {
+        /// What went wrong.
+        cause: Box<Self>,
+    },
+
     /// The action may have been dispatched, and no receipt says how it ended.
     #[error("the action's outcome is unknown: {cause}")]
     OutcomeUnknown {
@@ -239,15 +246,16 @@ impl ComputerUseError {
 
     /// Whether nothing was performed, nothing is wrong, and a later attempt may succeed.
     pub fn is_retryable(&self) -> bool {
-        matches!(
-            self,
+        match self {
             Self::Busy { .. }
-                | Self::Expired { .. }
-                | Self::Inactive { .. }
-                | Self::BudgetSpent
-                | Self::Unavailable(_)
-                | Self::TimedOut { .. }
-        )
+            | Self::Expired { .. }
+            | Self::Inactive { .. }
+            | Self::BudgetSpent
+            | Self::Unavailable(_)
+            | Self::TimedOut { .. } => true,
+            Self::NotDispatched { cause } => cause.is_retryable(),
+            _ => false,
+        }
     }
 
     /// The report of an action that ended, and whose release then failed.
@@ -260,27 +268,43 @@ impl ComputerUseError {
 
     /// Reads an error that came out of `execute_action`. Only a refusal shows that nothing ran.
     pub(crate) fn during_execution(self) -> Self {
-        match self {
-            Self::IdentityMismatch { .. }
-            | Self::Expired { .. }
-            | Self::Inactive { .. }
-            | Self::BudgetSpent
-            | Self::MissingScope { .. }
-            | Self::Blocked { .. }
-            | Self::Busy { .. }
-            | Self::StaleTarget
-            | Self::TargetClosed { .. }
-            | Self::Halted { .. }
-            | Self::ActionIdReused
-            | Self::UnknownRequest { .. }
-            | Self::Unsupported { .. }
-            | Self::Unavailable(_)
-            | Self::Store(_)
-            | Self::OutcomeUnknown { .. } => self,
-            _ => Self::OutcomeUnknown {
-                cause: Box::new(self),
-            },
+        if self.is_refusal() || matches!(self, Self::OutcomeUnknown { .. }) {
+            return self;
         }
+        let cause = Box::new(self);
+        Self::OutcomeUnknown { cause }
+    }
+
+    /// Puts a failure so that, out of `execute_action`, it still shows that nothing ran.
+    #[cfg(feature = "local")]
+    pub(crate) fn before_dispatch(self) -> Self {
+        if self.is_refusal() {
+            return self;
+        }
+        let cause = Box::new(self);
+        Self::NotDispatched { cause }
+    }
+
+    fn is_refusal(&self) -> bool {
+        matches!(
+            self,
+            Self::IdentityMismatch { .. }
+                | Self::Expired { .. }
+                | Self::Inactive { .. }
+                | Self::BudgetSpent
+                | Self::MissingScope { .. }
+                | Self::Blocked { .. }
+                | Self::Busy { .. }
+                | Self::StaleTarget
+                | Self::TargetClosed { .. }
+                | Self::Halted { .. }
+                | Self::ActionIdReused
+                | Self::UnknownRequest { .. }
+                | Self::Unsupported { .. }
+                | Self::Unavailable(_)
+                | Self::Store(_)
+                | Self::NotDispatched { .. }
+        )
     }
 }
 

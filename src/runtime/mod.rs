@@ -70,7 +70,8 @@ pub trait ComputerUseRuntime: Send + Sync + 'static {
     ///
     /// An error leaves the outcome unknown, unless it is a refusal such as
     /// [`StaleTarget`](ComputerUseError::StaleTarget) or
-    /// [`Unavailable`](ComputerUseError::Unavailable). Return those only if nothing was sent.
+    /// [`Unavailable`](ComputerUseError::Unavailable), or is wrapped in
+    /// [`NotDispatched`](ComputerUseError::NotDispatched). Return those only if nothing was sent.
     fn execute_action(
         &self,
         permit: Permit,

@@ -159,6 +159,8 @@ async fn a_first_failure_has_the_effect_that_the_events_show() {
             .await
             .unwrap_err();
         assert_eq!(error.effect(), effect, "{status} {code}: {error}");
+        let is_passing = (status, code) == ("rejected", "lease_revoked");
+        assert_eq!(error.is_retryable(), is_passing, "{status} {code}: {error}");
         assert!(!format!("{error} {error:?}").contains("hunter2"));
         assert_nothing_held(&server);
 

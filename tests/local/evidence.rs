@@ -1,3 +1,5 @@
+use std::sync::atomic::Ordering::SeqCst;
+
 use deskgate::VerificationOutcome::{CommittedUnverified, Failed};
 
 use crate::world::*;
@@ -52,6 +54,16 @@ on_both_stores! {
         world.assert_nothing_held().await;
     }
 
+    async fn a_second_look_that_fails_runs_nothing_and_says_why(setup) {
+        let world = setup.open().await;
+        let approved = world.allowed(then(write("/desk/a", "x"), "need_sight")).await;
+        world.desk.0.is_unreadable.store(true, SeqCst);
+        let error = approved.run().await.unwrap_err();
+        assert!(matches!(&error, Error::NotDispatched { cause } if matches!(**cause, Error::Runtime(_))));
+        assert_eq!((error.effect(), error.is_retryable()), (Effect::NotPerformed, false));
+        assert!(world.desk.0.performed.lock().unwrap().is_empty());
+    }
+
     async fn a_window_with_a_new_owner_or_an_unreadable_target_is_stale(setup) {
         let world = setup.open().await;
         let approved = world.allowed(call("click", json!({"app": "Notes", "window": 7}))).await;
@@ -59,7 +71,7 @@ on_both_stores! {
         assert_fails!(approved.run().await, Error::StaleTarget);
 
         let approved = world.allowed(write("/desk/a", "x")).await;
-        world.desk.0.is_unreadable.store(true, std::sync::atomic::Ordering::SeqCst);
+        world.desk.0.is_unreadable.store(true, SeqCst);
         assert_fails!(approved.run().await, Error::StaleTarget);
     }
 }

@@ -50,6 +50,11 @@ impl Desk {
 
 impl Actuator for Desk {
     async fn classify(&self, action: &Action) -> Result<Classification, ActuatorError> {
+        if action.text("then").is_ok_and(|then| then == "need_sight")
+            && self.0.is_unreadable.load(SeqCst)
+        {
+            return Err(ActuatorError::failed("the screen is locked"));
+        }
         let file = |name, expected| ActionPostcondition::file(action.text(name)?, expected);
         let mut classification = match action.tool().as_str() {
             "write" | "overwrite" => Classification::new(ActionClass::EditReversible)

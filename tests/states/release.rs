@@ -1,8 +1,8 @@
 //! Every path that is awaited to its end releases, and says so if it could not.
 
 use deskgate::ComputerUseError::{
-    self, Busy, OutcomeUnknown, Panicked, ReleaseFailed, Runtime, StaleTarget, Unavailable,
-    VerificationUnavailable,
+    self, Busy, NotDispatched, OutcomeUnknown, Panicked, ReleaseFailed, Runtime, StaleTarget,
+    Unavailable, VerificationUnavailable,
 };
 use deskgate::testkit::Fault;
 use deskgate::testkit::Step::*;
@@ -72,7 +72,20 @@ async fn a_panic_in_any_runtime_call_is_an_error_that_names_it_and_the_rest_is_r
 
 #[tokio::test]
 async fn a_transport_failure_before_the_effect_differs_from_one_after_it() {
+    let unsent = |cause| {
+        Fault::Error(NotDispatched {
+            cause: Box::new(cause),
+        })
+    };
+    let slow = ComputerUseError::TimedOut { call: "connect" };
     let table = [
+        (unsent(slow), Effect::NotPerformed, true, 0),
+        (
+            unsent(ComputerUseError::runtime("no")),
+            Effect::NotPerformed,
+            false,
+            0,
+        ),
         (
             Fault::Error(Unavailable("no route".into())),
             Effect::NotPerformed,

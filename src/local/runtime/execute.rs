@@ -33,7 +33,7 @@ impl<A: Actuator> Shared<A> {
                 .map_err(|error| match error {
                     // The actuator accepted these same arguments at the preview.
                     ComputerUseError::InvalidInput { .. } => ComputerUseError::StaleTarget,
-                    other => ComputerUseError::Unavailable(Box::new(other)),
+                    other => other.before_dispatch(),
                 });
         let execution = Execution {
             proposed: self.proposed(permit.identity(), permit.action()?),

@@ -239,14 +239,12 @@ impl ComputerUseMcpRuntime {
 
 /// Puts `error` so that it will be read as having `effect`, when it comes out of an execution.
 pub(super) fn with_effect(error: ComputerUseError, effect: Effect) -> ComputerUseError {
-    let error = error.during_execution();
     match (effect, error) {
         (Effect::NotPerformed, ComputerUseError::OutcomeUnknown { cause }) => {
-            ComputerUseError::Unavailable(cause)
+            cause.before_dispatch()
         }
-        (Effect::NotPerformed, error) | (_, error @ ComputerUseError::OutcomeUnknown { .. }) => {
-            error
-        }
+        (Effect::NotPerformed, error) => error.before_dispatch(),
+        (_, error @ ComputerUseError::OutcomeUnknown { .. }) => error,
         (_, error) => ComputerUseError::OutcomeUnknown {
             cause: Box::new(error),
         },

@@ -164,6 +164,7 @@ enum Cause {
     Unavailable(String),
     Store(String),
     TimedOut(String),
+    NotDispatched(Box<Self>),
     OutcomeUnknown(Box<Self>),
     Runtime(String),
 }
@@ -196,6 +197,7 @@ impl From<ComputerUseError> for Cause {
             E::Unavailable(cause) => Self::Unavailable(cause.to_string()),
             E::Store(cause) => Self::Store(cause.to_string()),
             E::TimedOut { call } => Self::TimedOut(call.to_owned()),
+            E::NotDispatched { cause } => Self::NotDispatched(Box::new((*cause).into())),
             E::OutcomeUnknown { cause } => Self::OutcomeUnknown(Box::new((*cause).into())),
             E::Runtime(cause) => Self::Runtime(cause.to_string()),
             other => Self::Runtime(other.to_string()),
@@ -236,6 +238,9 @@ impl From<Cause> for ComputerUseError {
             Cause::Store(cause) => Self::Store(printable(cause)),
             Cause::TimedOut(call) => Self::TimedOut {
                 call: interned(&call),
+            },
+            Cause::NotDispatched(cause) => Self::NotDispatched {
+                cause: Box::new((*cause).into()),
             },
             Cause::OutcomeUnknown(cause) => Self::OutcomeUnknown {
                 cause: Box::new((*cause).into()),
