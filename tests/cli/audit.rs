@@ -1,3 +1,4 @@
+use deskgate::contracts::ContentDigest;
 use serde_json::json;
 
 use crate::ALLOW;
@@ -34,18 +35,48 @@ fn an_export_verifies_until_it_is_edited_reordered_or_cut() {
     }
 }
 
+/// An endless log whose entries are chained, and all have these members.
+fn chain(members: &str) -> impl Iterator<Item = String> {
+    (1..).scan(ContentDigest::of(""), move |hash, sequence: u64| {
+        let entry = format!(
+            r#"{{"sequence":{sequence},"previous":"{hash}","at":"2027-01-01T00:00:00Z",{members}"#
+        );
+        *hash = ContentDigest::of(&entry);
+        Some(format!(r#"{entry},"hash":"{hash}"}}"#))
+    })
+}
+
+#[cfg(unix)]
+#[test]
+fn a_long_verification_shows_its_progress_apart_from_its_verdict() {
+    use std::io::{BufRead, BufReader, Write};
+    use std::process::Stdio;
+
+    let site = Site::new();
+    let mut verify = site.command(&["audit", "verify", "/dev/stdin"]);
+    verify.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut verify = verify.stderr(Stdio::piped()).spawn().unwrap();
+    let (mut log, said) = (verify.stdin.take().unwrap(), verify.stderr.take().unwrap());
+    let progress = std::thread::spawn(|| BufReader::new(said).lines().next());
+
+    let entries = chain(r#""event":"observed""#).take(10_000_000);
+    let entries = entries.take_while(|_| !progress.is_finished());
+    let written = entries.map(|line| writeln!(log, "{line}").unwrap()).count();
+    drop(log);
+
+    assert_has(&progress.join().unwrap().unwrap().unwrap(), "000 entries");
+    let verdict = String::from_utf8(verify.wait_with_output().unwrap().stdout).unwrap();
+    assert!(
+        verdict.starts_with(&format!("Intact: {written} events")),
+        "{verdict}"
+    );
+}
+
 #[test]
 fn a_whole_chain_of_events_out_of_order_does_not_verify() {
-    use deskgate::contracts::ContentDigest;
     let site = Site::new();
-    let entry = format!(
-        r#"{{"sequence":1,"previous":"{}","at":"2027-01-01T00:00:00Z","event":"committed","request":"a""#,
-        ContentDigest::of("")
-    );
-    site.write(
-        "log",
-        &format!(r#"{entry},"hash":"{}"}}"#, ContentDigest::of(&entry)),
-    );
+    let mut log = chain(r#""event":"committed","request":"a""#);
+    site.write("log", &log.next().unwrap());
     assert_has(
         &site.refuse(&["audit", "verify", "log"]),
         "committed without a start",
