@@ -4,6 +4,7 @@ mod actuator;
 mod connection;
 mod gateway;
 pub mod governed;
+mod lines;
 pub mod profile;
 
 pub use actuator::*;

@@ -33,6 +33,26 @@ fn odd_replies_are_passed_on_or_named() {
 }
 
 #[test]
+fn a_reply_that_cannot_be_parsed_ends_its_call_and_closes_nothing() {
+    let site = Site::with_policy(ALLOW);
+    let mut gateway = site.scripted(&["--timeout", "600"]);
+    let too_deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    for (value, cause) in [
+        (r#""cut \ud83d""#, "escape"),
+        (r#""café""#, "not UTF-8"),
+        ("[NaN, -Infinity]", "expected value"),
+        (&too_deep, "levels of nesting"),
+    ] {
+        let result = format!(r#"{{"content":[],"structuredContent":{{"a":{value}}}}}"#);
+        let answer = gateway.call("garble", json!({"result": result}));
+        answer.fails_with("may have done part of its work");
+        assert_has(&answer.0["content"][0].to_string(), cause);
+    }
+    gateway.call("effect", json!({})).succeeds_with("performed");
+    assert_eq!(site.effects(), 5);
+}
+
+#[test]
 fn a_timeout_closes_the_target_until_a_person_resolves_it() {
     let site = Site::with_policy(ALLOW);
     let mut impatient = site.scripted(&["--timeout", "0.5"]);
@@ -172,6 +192,39 @@ mod processes {
         assert!(gateway.exit().success());
         assert!(none_is_left(&site));
         site.await_status("unknown 1");
+    }
+
+    /// Hosts close the input, signal a little later, and then kill.
+    #[test]
+    fn a_signal_hurries_the_end_of_a_server_that_will_not_go() {
+        let site = Site::new();
+        let script = "trap 'echo > told' TERM; \"$0\"; echo $$ > pids; while :; do sleep 0.1; done";
+        let mut gateway = Client::start(site.gateway_command(&[], &["sh", "-c", script, SERVER]));
+        gateway.close_input();
+        eventually(|| site.read("pids").filter(|pids| pids.ends_with('\n')));
+        signal("TERM", &gateway);
+        assert!(gateway.exit().success());
+        assert!(site.read("told").is_some() && none_is_left(&site));
+    }
+
+    #[tokio::test]
+    async fn shutting_serve_down_under_a_running_action_leaves_no_server() {
+        use deskgate::mcp::Connection;
+        use deskgate::{Action, ComputerUseMcpRuntime, Governor, Identity, Scope};
+
+        let site = Site::with_policy(ALLOW);
+        let mut serve = site.command(&["serve", "--policy", "policy.toml", "--", SERVER]);
+        serve.args(["--pid-file", "pids", "--linger", "--effects", "effects"]);
+        let connection = Connection::spawn(serve).await.unwrap();
+        let identity = Identity::new("local-user", "session").scope(Scope::Background);
+        let runtime = ComputerUseMcpRuntime::attach(connection.clone(), &identity).await;
+        let governor = Governor::open(runtime.unwrap(), identity).await.unwrap();
+        tokio::spawn(async move { governor.run(Action::builder("hang").build()?).await });
+        while site.effects() == 0 {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        connection.shutdown().await;
+        assert!(none_is_left(&site));
     }
 
     #[test]

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::support::{Client, Site};
+use crate::support::{Client, Site, assert_has};
 use crate::{ALLOW, SERVER};
 
 #[test]
@@ -101,6 +101,17 @@ fn a_change_to_the_tools_is_passed_on() {
 }
 
 #[test]
+fn a_server_that_announces_no_changes_is_asked_for_its_tools_each_time() {
+    let site = Site::with_policy(ALLOW);
+    let mut gateway = Client::start(site.gateway_command(&[], &[SERVER, "--unannounced"]));
+    gateway.call("add_tool", json!({"name": "fresh", "quietly": true}));
+    assert_has(
+        &gateway.request("tools/list", json!({})).to_string(),
+        "fresh",
+    );
+}
+
+#[test]
 fn a_refusal_says_why_and_whether_to_try_again() {
     let site =
         Site::with_policy("[[rule]]\ntool = 'die'\ndecision = 'deny'\nreason = 'we need it'");
@@ -130,7 +141,18 @@ fn bad_lines_and_huge_calls_do_not_end_the_session() {
     let mut gateway = site.scripted(&[]);
     gateway.send_line("not json");
     let huge = gateway.begin("effect", json!({"note": "x".repeat(17 << 20)}));
-    assert!(gateway.response(huge)["error"].is_object());
+    gateway.answer(huge).fails_with("bytes in an action");
+    let too_deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    for (note, cause) in [
+        (r#""cut \ud83d""#, "escape"),
+        (&too_deep, "levels of nesting"),
+    ] {
+        let call = format!(r#"{{"name":"effect","arguments":{{"note":{note}}}}}"#);
+        gateway.send_line(&format!(
+            r#"{{"jsonrpc":"2.0","method":"tools/call","params":{call},"id":900}}"#
+        ));
+        assert_has(&gateway.response(900)["error"].to_string(), cause);
+    }
     gateway.call("effect", json!({})).succeeds_with("performed");
     assert_eq!(site.effects(), 1);
 }

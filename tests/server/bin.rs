@@ -10,6 +10,7 @@
 //! --delay MS         sleep this long in every call
 //! --name NAME        give another name in the handshake
 //! --page-size N      list the tools N at a time
+//! --unannounced      do not promise to announce changes to the tools
 //! --noisy            write 1 MiB and the arguments to stderr in every call
 //! --handshake HOW    `exit`, `hang` or `error` in place of the handshake
 //! --linger           do not exit when stdin closes
@@ -48,7 +49,7 @@ impl Options {
                 continue;
             };
             let value = match flag {
-                "noisy" | "linger" => String::new(),
+                "noisy" | "linger" | "unannounced" => String::new(),
                 _ => words.next().expect("the option needs a value"),
             };
             options.flags.insert(flag.to_owned(), value);
@@ -113,7 +114,7 @@ fn initialize(options: &Options, tools: &dyn Tools, id: &Value) {
             id,
             json!({
                 "protocolVersion": "2025-11-25",
-                "capabilities": {"tools": {"listChanged": true}},
+                "capabilities": {"tools": {"listChanged": options.get("unannounced").is_none()}},
                 "serverInfo": {"name": name, "version": "1.0.0"},
                 "instructions": "A server for tests.",
             }),

@@ -9,6 +9,7 @@
 //! | `reject` | answers with a JSON-RPC error, repeating its arguments |
 //! | `progress` | reports `steps` steps and answers |
 //! | `reply` | answers with its argument `result`, whatever that is |
+//! | `garble` | answers with its argument `result`, taken for JSON text and written as Latin-1 |
 //! | `add_tool` | adds the tool `name`, which acts as `effect`, and says so unless `quietly` |
 //!
 //! | Tool | Changes nothing, and answers with |
@@ -51,6 +52,10 @@ impl Scripted {
             "die" => process::exit(1),
             "fail" => return Some(wire::error(complaint())),
             "reply" => return Some(call.arguments["result"].clone()),
+            "garble" => {
+                wire::respond_in_latin_1(&call.id, call.text("result"));
+                return None;
+            }
             "reject" => {
                 wire::reject(&call.id, -32603, &complaint());
                 return None;
@@ -94,6 +99,7 @@ impl Tools for Scripted {
             tool("reject", false, "ms:integer"),
             tool("progress", false, "steps:integer*"),
             tool("reply", false, "result:object*"),
+            tool("garble", false, "result:string*"),
             tool("add_tool", false, "name:string* quietly:boolean"),
             tool("echo", true, ""),
             tool("text", true, "text:string*"),

@@ -98,3 +98,9 @@ fn send(message: &Value) {
         process::exit(0);
     }
 }
+
+pub(crate) fn respond_in_latin_1(id: &Value, result: &str) {
+    let line = format!("{{\"result\":{result},\"jsonrpc\":\"2.0\",\"id\":{id}}}\n");
+    let bytes: Vec<_> = line.chars().map(|letter| letter as u8).collect();
+    io::stdout().lock().write_all(&bytes).unwrap();
+}

@@ -166,6 +166,9 @@ pub(crate) struct ServerOptions {
     /// What the server's tools mean [default: chosen by the server's name]
     #[arg(long, value_name = "NAME", value_parser = profile(), ignore_case = true)]
     pub(crate) profile: Option<Builtin>,
+    /// The server's files are another machine's or a container's, and its command line hides that
+    #[arg(long)]
+    pub(crate) remote_files: bool,
     /// The MCP server's own command line
     #[arg(last = true, required = true, value_name = "CMD")]
     pub(crate) command: Vec<OsString>,

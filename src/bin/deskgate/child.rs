@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use deskgate::local::PolicyFile;
+use deskgate::mcp::profile::Files;
 use deskgate::mcp::{Connection, McpActuator};
 use tokio::time::sleep;
 
@@ -21,34 +22,54 @@ pub(crate) async fn with_server<T>(
     policy: &PolicyFile,
     work: impl AsyncFnOnce(&McpActuator) -> Result<T>,
 ) -> Result<Option<T>> {
-    let (mut started, signalled) = (None, pin!(signalled()?));
+    let (mut started, mut signalled) = (None, pin!(signalled()?));
     let outcome = tokio::select! {
-        outcome = async { work(started.insert(spawn(options, policy).await?)).await } => {
-            Some(outcome)
-        }
-        () = signalled => None,
+        outcome = async {
+            let connection = started.insert(spawn(options).await?);
+            work(&actuator(connection, options, policy)).await
+        } => Some(outcome),
+        () = &mut signalled => None,
     };
-    if let Some(server) = started {
-        server.shutdown().await;
+    // Whoever signals will kill us soon, and nothing would end the server then.
+    match (started, &outcome) {
+        (None, _) => {}
+        (Some(server), None) => server.terminate().await,
+        (Some(server), Some(_)) => {
+            let hurry = async {
+                signalled.await;
+                server.terminate().await;
+            };
+            tokio::select! {
+                () = server.shutdown() => {}
+                () = hurry => {}
+            }
+        }
     }
     if outcome.is_none() {
-        // rmcp kills a server that was still starting, and the runtime records what was running.
+        // The runtime records what was running.
         sleep(GRACE).await;
     }
     outcome.transpose()
 }
 
-async fn spawn(options: &ServerOptions, policy: &PolicyFile) -> Result<McpActuator> {
+async fn spawn(options: &ServerOptions) -> Result<Connection> {
     let Some((program, arguments)) = options.command.split_first() else {
         return Err(Failure::Said("give the server's command after `--`".into()));
     };
     let mut command = Command::new(program);
     command.args(arguments);
-    let server = McpActuator::builder(Connection::spawn(command).await?).tool_classes(policy);
-    Ok(match options.profile {
-        Some(profile) => server.builtin(profile).build(),
-        None => server.build(),
-    })
+    Ok(Connection::spawn(command).await?)
+}
+
+fn actuator(connection: &Connection, options: &ServerOptions, policy: &PolicyFile) -> McpActuator {
+    let mut server = McpActuator::builder(connection.clone()).tool_classes(policy);
+    if let Some(profile) = options.profile {
+        server = server.builtin(profile);
+    }
+    if options.remote_files {
+        server = server.files(Files::Remote);
+    }
+    server.build()
 }
 
 /// Listens from now on. The server has its own process group, so it misses the terminal's signals.

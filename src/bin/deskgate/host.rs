@@ -6,7 +6,7 @@ use std::time::Duration;
 use deskgate::contracts::ContentDigest;
 use deskgate::local::{Limits, LocalRuntimeBuilder, Policy, PolicyFile};
 use deskgate::mcp::governed::GovernedServer;
-use deskgate::mcp::rmcp::transport::io::stdio_pipes;
+
 use deskgate::mcp::{Gateway, McpActuator};
 use deskgate::{Actuator, Governor, Identity, LocalRuntime, Scope};
 
@@ -28,7 +28,7 @@ pub(crate) async fn gateway(store: &Store, options: &HostOptions) -> Result {
         let governor = Governor::builder(runtime, identity(server, &policy)).call_limit(limit);
         let governor = governor.open().await?;
         let gateway = Gateway::new(governor.clone(), supervisor, server.clone());
-        let served = gateway.wait(options.wait).serve(stdio_pipes()).await;
+        let served = gateway.wait(options.wait).serve_stdio().await;
         // Closing the server under a running action would leave its outcome unknown.
         Ok(served.and(governor.shutdown().await)?)
     };

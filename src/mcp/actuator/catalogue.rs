@@ -17,7 +17,8 @@ pub(super) struct Catalogue(Mutex<Option<Arc<Listing>>>);
 
 impl Catalogue {
     pub(super) async fn current(&self, connection: &Connection) -> Result<Arc<Listing>> {
-        self.listing(connection, |_| true).await
+        let is_current = |_: &Listing| connection.announces_tool_changes();
+        self.listing(connection, is_current).await
     }
 
     /// A tool that is missing may have been added without a word, so the list is fetched again.

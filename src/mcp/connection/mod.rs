@@ -1,6 +1,7 @@
 //! One connection to an MCP server, on which a tool call is sent exactly once.
 
 mod call;
+mod child;
 mod error;
 mod open;
 mod reply;
@@ -88,8 +89,13 @@ impl Connection {
         listed
             .map_err(|_| ComputerUseError::TimedOut { call: "tools/list" })?
             .map_err(|error| {
-                let cause = CallFailure::from(error);
-                ComputerUseError::Unavailable(format!("`tools/list` {cause}").into())
+                let message = match CallFailure::from(error) {
+                    CallFailure::Unreadable => "the server's list of tools is not valid MCP: \
+                        each needs a `name` and an `inputSchema`"
+                        .to_owned(),
+                    cause => format!("`tools/list` {cause}"),
+                };
+                ComputerUseError::Unavailable(message.into())
             })
     }
 
@@ -127,6 +133,21 @@ impl Connection {
             // The only error is a panic of rmcp's task, which has then dropped the transport.
             service.lock().await.close().await.ok();
         }
+    }
+
+    /// As [`shutdown`](Self::shutdown), for a program that has been told to end: the server is told
+    /// to terminate at once, and a second later it is killed. It hurries a shutdown under way, too.
+    pub async fn terminate(&self) {
+        if let Some(launch) = &self.0.launch {
+            launch.hurry.send_replace(true);
+        }
+        self.shutdown().await;
+    }
+
+    /// Whether a change to the server's tools will be heard of.
+    pub(crate) fn announces_tool_changes(&self) -> bool {
+        let info = self.server_info().filter(|_| self.0.tool_changes.is_some());
+        info.and_then(|info| info.capabilities.tools.as_ref()?.list_changed) == Some(true)
     }
 
     /// How often the server has said that its tools changed.

@@ -8,11 +8,12 @@ use std::{env, iter};
 
 use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
 use rmcp::service::ClientInitializeError;
-use rmcp::transport::{IntoTransport, TokioChildProcess, Transport};
+use rmcp::transport::{IntoTransport, Transport};
 use rmcp::{Peer, RoleClient, ServiceExt};
 use tokio::process::Command;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 
+use super::child::Child;
 use super::tap::{self, Tap};
 use super::{Connection, Inner};
 use crate::contracts::Visible;
@@ -67,18 +68,17 @@ impl ConnectionBuilder {
     /// [`Unavailable`](ComputerUseError::Unavailable) if it cannot be started or fails its
     /// handshake. No process is left by then.
     pub async fn spawn(self, command: impl Into<Command>) -> Result<Connection> {
-        let command = command.into();
-        let launch = Launch::of(command.as_std());
+        let mut command = command.into();
+        let (hurry, is_hurried) = watch::channel(false);
+        let launch = Launch::of(command.as_std(), hurry);
         let program = Visible(&launch.words[0].to_string_lossy()).to_string();
         let stderr = if self.show_stderr {
             Stdio::inherit()
         } else {
             Stdio::null()
         };
-        let (child, _) = TokioChildProcess::builder(command)
-            .stderr(stderr)
-            .max_line_length(self.max_reply_bytes)
-            .spawn()
+        command.stderr(stderr);
+        let child = Child::spawn(command, self.max_reply_bytes, is_hurried)
             .map_err(|error| unavailable(format!("`{program}` could not be started: {error}")))?;
         self.open(child, Some(launch)).await.map_err(|cause| {
             unavailable(format!(
@@ -160,10 +160,12 @@ pub(crate) struct Launch {
     pub(crate) words: Vec<OsString>,
     pub(crate) folder: Option<PathBuf>,
     pub(crate) home: Option<PathBuf>,
+    /// Cuts short the time that the process is given to end.
+    pub(super) hurry: watch::Sender<bool>,
 }
 
 impl Launch {
-    fn of(command: &std::process::Command) -> Self {
+    fn of(command: &std::process::Command, hurry: watch::Sender<bool>) -> Self {
         let words = iter::once(command.get_program()).chain(command.get_args());
         let variable = if cfg!(windows) { "USERPROFILE" } else { "HOME" };
         let home = command.get_envs().find(|(name, _)| *name == variable);
@@ -171,6 +173,7 @@ impl Launch {
             words: words.map(OsString::from).collect(),
             folder: path::absolute(command.get_current_dir().unwrap_or(".".as_ref())).ok(),
             home: home.map_or_else(env::home_dir, |(_, home)| home.map(PathBuf::from)),
+            hurry,
         }
     }
 }

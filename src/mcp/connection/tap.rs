@@ -20,8 +20,7 @@ use tokio::sync::{oneshot, watch};
 
 use super::call::{Progress, ProgressHook};
 
-/// Longer than rmcp takes to terminate and then kill a child. It only runs out when a server has
-/// stopped reading in the middle of a request.
+/// Longer than it takes to terminate and then kill a child, so it is for a transport of the user's.
 const CLOSE_LIMIT: Duration = Duration::from_secs(8);
 
 const MAX_ABANDONED: usize = 256;
@@ -189,7 +188,7 @@ fn is_rmcps_own(error: &ErrorData) -> bool {
     names.any(|name| name.starts_with("io.modelcontextprotocol/"))
 }
 
-/// Past the limit the transport is dropped, which kills a child.
+/// Past the limit the transport is dropped.
 pub(super) async fn close<T: Transport<RoleClient>>(mut transport: T) -> Result<(), T::Error> {
     let closed = tokio::time::timeout(CLOSE_LIMIT, transport.close()).await;
     closed.unwrap_or(Ok(()))

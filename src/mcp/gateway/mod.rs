@@ -1,6 +1,6 @@
 //! An MCP server that offers another server's tools, governed.
 //!
-//! It is written on the crate's public API alone.
+//! It governs through the crate's public API alone.
 
 mod answer;
 mod ask;
@@ -16,12 +16,14 @@ use std::time::Duration;
 
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::IntoTransport;
+use rmcp::transport::io::stdio_pipes;
 use rmcp::{RoleServer, ServiceExt};
 use tokio::sync::watch;
 
 pub use summary::Summary;
 
 use super::McpActuator;
+use super::lines::{Lines, MAX_REQUEST_BYTES};
 use crate::{ComputerUseError, Governor, Result, Supervisor};
 use desk::Desk;
 use handler::Handler;
@@ -38,7 +40,7 @@ use line::Line;
 ///
 /// ```no_run
 /// use deskgate::local::DefaultPolicy;
-/// use deskgate::mcp::{Gateway, McpActuator, rmcp};
+/// use deskgate::mcp::{Gateway, McpActuator};
 /// use deskgate::{Governor, Identity, LocalRuntime, Scope};
 ///
 /// # async fn example() -> deskgate::Result<()> {
@@ -48,7 +50,7 @@ use line::Line;
 /// let governor = Governor::open(runtime, identity).await?;
 ///
 /// let gateway = Gateway::new(governor.clone(), supervisor, server.clone());
-/// gateway.serve(rmcp::transport::io::stdio_pipes()).await?;
+/// gateway.serve_stdio().await?;
 /// governor.shutdown().await?;
 /// server.shutdown().await;
 /// # Ok(())
@@ -90,6 +92,17 @@ impl Gateway {
             elicits: false,
             ..self
         }
+    }
+
+    /// Serves one client on this process's standard input and output, as [`serve`](Self::serve) does.
+    ///
+    /// # Errors
+    ///
+    /// As [`serve`](Self::serve).
+    pub async fn serve_stdio(self) -> Result<()> {
+        let (input, output) = stdio_pipes();
+        let lines = Lines::<RoleServer, _, _>::new(input, output, MAX_REQUEST_BYTES);
+        self.serve(lines).await
     }
 
     /// Serves one client until it leaves. Dropping the future cancels every call.

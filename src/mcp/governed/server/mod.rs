@@ -14,7 +14,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
-use rmcp::transport::async_rw::AsyncRwTransport;
+
 use rmcp::transport::io::stdio_pipes;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Semaphore, oneshot};
@@ -27,11 +27,9 @@ use super::kept::Kept;
 use super::wire::{Failure, Reply};
 use crate::contracts::{ActionId, Identity, PrincipalId, Scope, SessionId, TenantId};
 use crate::local::{Actuator, LocalRuntime};
+use crate::mcp::lines::{Lines, MAX_REQUEST_BYTES};
 use crate::runtime::Case;
 use crate::{ComputerUseError, Result};
-
-/// Room for the largest action, and the preview that may go with it.
-const MAX_REQUEST_BYTES: usize = 64 << 20;
 
 /// How many calls of one connection may be waiting for a target, the lease or a decision.
 const MAX_WAITING_CALLS: usize = 1024;
@@ -105,8 +103,7 @@ impl<A: Actuator> GovernedServer<A> {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> Result<()> {
-        let transport = AsyncRwTransport::new_server(input, output);
-        let (tap, client) = Tap::new(transport.with_max_line_length(MAX_REQUEST_BYTES));
+        let (tap, client) = Tap::new(Lines::new(input, output, MAX_REQUEST_BYTES));
         let served = Arc::new(Served {
             server: self,
             client,
