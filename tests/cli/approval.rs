@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::NO_WAIT;
-use crate::support::{Site, assert_has};
+use crate::support::{Site, assert_has, eventually};
 
 fn note(text: &str) -> Value {
     json!({"note": text, "ms": 0})
@@ -67,6 +67,26 @@ fn a_request_outlasts_a_killed_gateway() {
         &site.refuse(&["approve", "0123456789ab"]),
         "unknown request",
     );
+}
+
+#[test]
+fn a_repeat_after_a_crash_under_the_tool_hears_that_the_outcome_is_unknown() {
+    let site = Site::new();
+    let mut gateway = site.scripted(&[]);
+    gateway.begin("hang", json!({}));
+    let [id] = site.await_requests();
+    site.run(&["approve", &id]);
+    eventually(|| (site.effects() == 1).then_some(()));
+    drop(gateway);
+
+    let mut gateway = site.scripted(NO_WAIT);
+    let answer = gateway.call("hang", json!({}));
+    answer.fails_with(&format!("deskgate resolve {id}"));
+    assert_eq!(answer.meta()["effect"], "unknown");
+    assert_eq!((site.pending().len(), site.effects()), (0, 1));
+
+    site.run(&["resolve", &id, "--not-performed"]);
+    assert_ne!(gateway.call("hang", json!({})).request(), id);
 }
 
 #[test]

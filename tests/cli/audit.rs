@@ -92,4 +92,8 @@ fn a_missing_store_or_file_is_not_an_intact_log() {
         &site.refuse(&["audit", "verify", "absent"]),
         "cannot read absent",
     );
+    assert_has(
+        &site.refuse(&["audit", "verify", "files"]),
+        "cannot read files",
+    );
 }

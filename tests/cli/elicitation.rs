@@ -64,6 +64,17 @@ fn a_yes_runs_the_call_and_a_no_rejects_it() {
 }
 
 #[test]
+fn a_reason_with_the_box_left_out_rejects() {
+    let site = Site::new();
+    let mut gateway = eliciting(&site);
+    let call = gateway.begin("effect", json!({}));
+    let question = gateway.hear("elicitation/create");
+    let answer = json!({"action": "accept", "content": {"reason": "wrong file"}});
+    gateway.send(json!({"id": question["id"], "result": answer}));
+    gateway.answer(call).fails_with("wrong file");
+}
+
+#[test]
 fn a_dismissed_empty_or_failed_answer_leaves_it_to_another_channel() {
     let site = Site::new();
     let mut gateway = eliciting(&site);

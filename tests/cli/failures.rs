@@ -213,8 +213,9 @@ mod processes {
         use deskgate::{Action, ComputerUseMcpRuntime, Governor, Identity, Scope};
 
         let site = Site::with_policy(ALLOW);
-        let mut serve = site.command(&["serve", "--policy", "policy.toml", "--", SERVER]);
-        serve.args(["--pid-file", "pids", "--linger", "--effects", "effects"]);
+        let deaf = "trap '' TERM; exec \"$0\" --pid-file pids --linger --effects effects";
+        let mut serve = site.command(&["serve", "--policy", "policy.toml", "--"]);
+        serve.args(["sh", "-c", deaf, SERVER]);
         let connection = Connection::spawn(serve).await.unwrap();
         let identity = Identity::new("local-user", "session").scope(Scope::Background);
         let runtime = ComputerUseMcpRuntime::attach(connection.clone(), &identity).await;

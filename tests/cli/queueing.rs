@@ -40,6 +40,24 @@ fn allowed_edits_of_one_file_that_queue_together_all_land() {
 }
 
 #[test]
+fn many_edits_of_one_file_are_each_proposed_a_few_times_at_most() {
+    const CALLS: usize = 40;
+    let site = Site::with_policy(ALLOW);
+    site.write("files/a.txt", "end");
+    let mut gateway = site.files(&[]);
+    let append = json!({"path": "a.txt", "edits": [{"oldText": "end", "newText": "+end"}]});
+    for call in [(); CALLS].map(|()| gateway.begin("edit_file", append.clone())) {
+        gateway.answer(call).succeeds_with("deskgate: verified");
+    }
+    assert_eq!(site.read("files/a.txt").unwrap(), "+".repeat(CALLS) + "end");
+    let proposals = site.events().into_iter();
+    let proposals = proposals
+        .filter(|entry| entry["event"] == "proposed")
+        .count();
+    assert!(proposals <= 3 * CALLS, "{proposals}");
+}
+
+#[test]
 fn past_the_wait_a_queued_call_is_told_to_try_again_and_observations_go_on() {
     let site = Site::with_policy(ALLOW);
     let mut gateway = site.scripted(&["--wait", "0.05"]);

@@ -178,31 +178,75 @@ fn a_remembered_approval_covers_the_same_tool_on_the_same_target() {
 }
 
 #[cfg(unix)]
-#[test]
-fn an_edit_is_a_new_request_that_the_original_call_takes_up() {
-    let site = Site::new();
-    let mut gateway = site.files(NO_WAIT);
-    let original = gateway.call("write_file", write("draft")).request();
-    let edit_to = |json: &str| {
-        site.write("edited.json", json);
-        finish(
-            site.command(&["review"]).env("EDITOR", "cp edited.json"),
-            "e\n",
-        )
-    };
-    assert_has(&edit_to("{\"path\": ").stderr, "not a JSON object");
-    assert!(edit_to(&format!("\u{feff}{}\r\n", write("final"))).is_success);
+mod edits {
+    use super::*;
+    use crate::support::Ended;
 
-    let answer = gateway.call("write_file", write("draft"));
-    let edit = answer
-        .fails_with("edited this call, and changed `content`")
-        .request();
-    assert_ne!(edit, original);
-    assert_eq!(site.read("files/a.txt"), None);
-    site.run(&["approve", &edit]);
-    let answer = gateway.call("write_file", write("draft"));
-    answer
-        .succeeds_with("edited this call")
-        .succeeds_with("verified");
-    assert_eq!(site.read("files/a.txt").unwrap(), "final");
+    fn edit_to(site: &Site, json: &str) -> Ended {
+        site.write("edited.json", json);
+        let mut review = site.command(&["review"]);
+        finish(review.env("EDITOR", "cp edited.json"), "e\n")
+    }
+
+    #[test]
+    fn an_edit_is_a_new_request_that_the_original_call_takes_up_also_after_a_restart() {
+        for restarts in [false, true] {
+            let site = Site::new();
+            let mut gateway = site.files(NO_WAIT);
+            let original = gateway.call("write_file", write("draft")).request();
+            assert_has(&edit_to(&site, "{\"path\": ").stderr, "not a JSON object");
+            let edited = edit_to(&site, &format!("\u{feff}{}\r\n", write("final")));
+            let (_, announced) = edited.stdout.split_once("becomes request ").unwrap();
+            assert_has(
+                &site.refuse(&["approve", &announced[..12]]),
+                "names an edit",
+            );
+
+            let answer = gateway.call("write_file", write("draft"));
+            let edit = answer
+                .fails_with("edited this call, and changed `content`")
+                .request();
+            assert!(edit != original && edit == announced[..12]);
+            assert_eq!(site.read("files/a.txt"), None);
+            site.run(&["approve", &edit]);
+            if restarts {
+                gateway = site.files(NO_WAIT);
+            }
+            let answer = gateway.call("write_file", write("draft"));
+            answer
+                .succeeds_with("edited this call")
+                .succeeds_with("verified");
+            assert_eq!(site.read("files/a.txt").unwrap(), "final");
+        }
+    }
+
+    #[test]
+    fn an_edit_that_the_tool_would_refuse_is_told_once_and_does_not_block_the_call() {
+        let site = Site::new();
+        let mut gateway = site.files(NO_WAIT);
+        let original = gateway.call("write_file", write("draft")).request();
+        assert!(edit_to(&site, r#"{"path": "a.txt", "contnet": "final"}"#).is_success);
+
+        let answer = gateway.call("write_file", write("draft"));
+        answer.fails_with("a person replaced").fails_with("content");
+        assert_ne!(
+            gateway.call("write_file", write("draft")).request(),
+            original
+        );
+        assert_eq!(site.read("files/a.txt"), None);
+    }
+
+    #[test]
+    fn an_interrupt_during_an_edit_leaves_no_arguments_behind() {
+        let site = Site::new();
+        site.files(NO_WAIT).call("write_file", write("draft"));
+        site.write(
+            "editor",
+            "echo \"$1\" > opened; kill -INT $PPID; kill -INT $$",
+        );
+        let mut review = site.command(&["review"]);
+        assert!(!finish(review.env("EDITOR", "sh editor"), "e\n").is_success);
+        let opened = site.read("opened").unwrap();
+        assert!(!std::path::Path::new(opened.trim_end()).exists());
+    }
 }

@@ -5,7 +5,7 @@ use std::io::{self, BufReader, BufWriter, IsTerminal, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use deskgate::local::audit::{Entry, Evaluator, Finding, Head, Verifier};
+use deskgate::local::audit::{AuditError, Entry, Evaluator, Finding, Head, Verifier};
 
 use crate::failure::{Failure, Result};
 use crate::requests::escape_invisible;
@@ -40,9 +40,16 @@ pub(crate) async fn verify(store: &Store, file: Option<&Path>, noted: Option<Hea
         }
     };
     if let Some(file) = file {
-        let log = File::open(file)
-            .map_err(|error| Failure::Said(format!("cannot read {}: {error}", shown(file))))?;
-        verifier.read(BufReader::with_capacity(1 << 16, log), evaluate)?;
+        let read = |log| verifier.read(BufReader::with_capacity(1 << 16, log), evaluate);
+        match File::open(file).map_err(AuditError::from).and_then(read) {
+            Err(AuditError::Io(error)) => {
+                return Err(Failure::Said(format!(
+                    "cannot read {}: {error}",
+                    shown(file)
+                )));
+            }
+            read => read?,
+        }
     } else {
         let each = |line: &str| verifier.line(line).map(|()| evaluate(line));
         store.existing("command").await?.read_audit(each).await?;

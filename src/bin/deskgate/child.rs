@@ -1,6 +1,5 @@
 //! Starts the user's server, and sees that it ends before we do.
 
-use std::io;
 use std::pin::pin;
 use std::process::Command;
 use std::time::Duration;
@@ -12,11 +11,14 @@ use tokio::time::sleep;
 
 use crate::arguments::ServerOptions;
 use crate::failure::{Failure, Result};
+use crate::signal::signalled;
 
 /// After a signal, the time for what was dropped to clean up in the background.
 const GRACE: Duration = Duration::from_millis(250);
 
 /// Runs `work` on a new server, and then shuts that down. A signal drops `work`, and gives `None`.
+///
+/// The server has its own process group, so it misses the terminal's signals.
 pub(crate) async fn with_server<T>(
     options: &ServerOptions,
     policy: &PolicyFile,
@@ -70,29 +72,4 @@ fn actuator(connection: &Connection, options: &ServerOptions, policy: &PolicyFil
         server = server.files(Files::Remote);
     }
     server.build()
-}
-
-/// Listens from now on. The server has its own process group, so it misses the terminal's signals.
-#[cfg(unix)]
-fn signalled() -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
-    Ok(async move {
-        tokio::select! {
-            _ = interrupt.recv() => {}
-            _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn signalled() -> io::Result<impl Future<Output = ()>> {
-    Ok(async {
-        if tokio::signal::ctrl_c().await.is_err() {
-            std::future::pending().await
-        }
-    })
 }

@@ -17,6 +17,10 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
+    pub(crate) fn interrupted() -> Self {
+        Self::Said("interrupted".into())
+    }
+
     /// An error in deciding request `id`.
     pub(crate) fn about(id: &RequestId, error: ComputerUseError) -> Self {
         Self::Said(match error {

@@ -60,6 +60,9 @@ impl Keyboard {
     /// Drops what was typed ahead: an "a" too many must not approve what nobody has seen.
     pub(crate) async fn forget_typing(&mut self) {
         const SETTLE: Duration = Duration::from_millis(50);
+        // No read gives a line that has not been entered yet. On a pipe this does nothing.
+        #[cfg(unix)]
+        rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush).ok();
         while self.is_terminal && matches!(timeout(SETTLE, self.line()).await, Ok(Ok(Some(_)))) {}
     }
 }

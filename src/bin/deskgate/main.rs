@@ -11,6 +11,7 @@ mod keyboard;
 mod policy;
 mod requests;
 mod review;
+mod signal;
 mod store;
 mod style;
 

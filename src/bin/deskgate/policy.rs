@@ -41,7 +41,7 @@ pub(crate) fn load_policy(file: Option<&Path>) -> Result<PolicyFile> {
 pub(crate) async fn init(options: &ServerOptions) -> Result {
     let list = async |server: &McpActuator| Ok((server.tools().await?, server.builtin()));
     let listed = with_server(options, &PolicyFile::default(), list).await?;
-    let (tools, profile) = listed.ok_or_else(interrupted)?;
+    let (tools, profile) = listed.ok_or_else(Failure::interrupted)?;
     let profile = profile.filter(|&profile| profile != Builtin::Generic);
     say!("{PREAMBLE}");
     match profile {
@@ -100,11 +100,7 @@ pub(crate) async fn explain(call: &TrialCall) -> Result {
     let action = Action::builder(&*call.tool).arguments(arguments).build()?;
     let explain = async |server: &McpActuator| explain_on(server, policy.clone(), action).await;
     let explained = with_server(&call.server, &policy, explain).await?;
-    explained.ok_or_else(interrupted)
-}
-
-fn interrupted() -> Failure {
-    Failure::Said("interrupted".into())
+    explained.ok_or_else(Failure::interrupted)
 }
 
 /// Previews the call on a runtime of its own, so that the answer is the gateway's and nothing is kept.

@@ -16,6 +16,7 @@ use crate::change::{Change, Room};
 use crate::failure::{Failure, Result};
 use crate::keyboard::Keyboard;
 use crate::requests::escape_invisible;
+use crate::signal::signalled;
 use crate::store::Store;
 use crate::style::{BAD, FAINT, GOOD, STRONG, say};
 
@@ -43,7 +44,16 @@ enum Next {
     Quit,
 }
 
+/// A signal is caught, so that one during an edit leaves no arguments behind in a file.
 pub(crate) async fn review(store: &Store) -> Result {
+    tokio::select! {
+        biased;
+        () = signalled()? => Err(Failure::interrupted()),
+        reviewed = review_each(store) => reviewed,
+    }
+}
+
+async fn review_each(store: &Store) -> Result {
     let mut review = Review {
         supervisor: store.supervisor("review").await?,
         keyboard: Keyboard::new(),
@@ -128,6 +138,9 @@ impl Review {
             }
             "r" | "reject" => {
                 let reason = self.ask("Reason, for the agent (may be empty) >").await?;
+                if reason.is_none() && self.keyboard.is_terminal() {
+                    return Ok(Next::Quit);
+                }
                 let reason = reason.unwrap_or_default();
                 self.supervisor.reject(id, &reason).await.map_err(about)?;
                 say!("{BAD}Rejected.{BAD:#}");
@@ -140,7 +153,8 @@ impl Review {
                 }
                 let edit = self.supervisor.edit(id, arguments).await.map_err(about)?;
                 say!(
-                    "Edited. The policy decides anew on {edit}, now or when the call is repeated."
+                    "Edited. It becomes request {edit}, now if the call still waits or else when it \
+                     is repeated, and the policy decides anew."
                 );
             }
             "v" | "view" => {

@@ -15,8 +15,8 @@ pub(super) use orders::{Orders, Remembered, SessionHalt};
 
 use super::Reading;
 use crate::contracts::{
-    ActionClass, ActionEnvelope, ActionPostcondition, ActionPreview, Blocker, ContentDigest,
-    GrantId, ReceiptId, ReceiptStatus, RequestId, Subject, TenantId, Timestamp,
+    ActionClass, ActionDigest, ActionEnvelope, ActionPostcondition, ActionPreview, Blocker,
+    ContentDigest, GrantId, ReceiptId, ReceiptStatus, RequestId, Subject, TenantId, Timestamp,
 };
 
 /// One action, from its preview until it is pruned.
@@ -41,6 +41,9 @@ pub(super) struct Facts {
     pub(super) approval_lifetime: Duration,
     /// The audit entry of its proposal.
     pub(super) first_entry: u64,
+    /// If it is a person's edit, the digest of the call that the agent made.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) edit_of: Option<ActionDigest>,
 }
 
 /// What the actuator saw. An action is stale if a second look, before dispatch, differs.
@@ -149,6 +152,11 @@ impl Record {
 
     pub(super) fn envelope(&self) -> &ActionEnvelope {
         &self.facts.preview.envelope
+    }
+
+    /// The digest by which a repeat of the agent's call finds it.
+    pub(super) fn call_digest(&self) -> &ActionDigest {
+        (self.facts.edit_of.as_ref()).unwrap_or(&self.envelope().args_digest)
     }
 
     /// The record's stage, and the time by which it is ordered there: when it lapses, or else when

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use serde_json::{Map, Value};
-
 use super::{Decider, Ledger};
-use crate::contracts::{Action, Approval, Authority, Blocker, GrantId, RequestId, random_id};
+use crate::contracts::{Approval, Authority, Blocker, GrantId, RequestId, random_id};
 use crate::local::Remember;
 use crate::local::audit::{Entry, Event};
 use crate::local::record::{Phase, Record, Remembered};
@@ -14,7 +12,14 @@ use crate::{ComputerUseError, Result};
 impl Ledger<'_> {
     /// The request, if it still waits for a decision.
     pub(in crate::local) fn undecided(&mut self, id: &RequestId) -> Result<Record> {
-        let record = self.get(id)?;
+        let record = match self.get(id) {
+            Err(ComputerUseError::UnknownRequest { .. }) if self.is_uncollected_edit(id)? => {
+                let reason = "names an edit, which can be decided once the agent has taken it up \
+                              by repeating its call or resuming";
+                return Err(ComputerUseError::invalid("id", reason));
+            }
+            record => record?,
+        };
         match record.phase {
             Phase::Waiting { .. } => Ok(record),
             Phase::Closed {
@@ -128,31 +133,6 @@ impl Ledger<'_> {
         self.log(decider.signs(self.entry(Event::Unanswerable, &record)))?;
         self.close(record, Blocker::ApproverUnavailable, None)
             .map(drop)
-    }
-
-    /// Returns the id that the edit will have once the agent has previewed it.
-    pub(in crate::local) fn edit(
-        &mut self,
-        id: &RequestId,
-        decider: &Decider,
-        arguments: Map<String, Value>,
-    ) -> Result<RequestId> {
-        let record = self.undecided(id)?;
-        let edit: Action = self
-            .arguments_of(&record)?
-            .to_builder()
-            .arguments(arguments)
-            .build()?;
-        let successor = RequestId::of(&record.envelope().session_id, edit.id());
-        let reason = Some(format!("replaced by {successor}"));
-        self.log(decider.signs(Entry {
-            reason,
-            ..self.entry(Event::Edited, &record)
-        }))?;
-        self.tables.set_arguments(id, Some(&edit))?;
-        let until = self.now + record.facts.approval_lifetime;
-        self.advance(record, Phase::Edited { until })?;
-        Ok(successor)
     }
 }
 

@@ -4,6 +4,7 @@
 mod claims;
 mod decisions;
 mod dispatch;
+mod edits;
 mod halts;
 mod history;
 mod proposals;

@@ -182,6 +182,7 @@ impl Ledger<'_> {
             can_be_remembered,
             approval_lifetime: proposed.limits.approval_lifetime,
             first_entry,
+            edit_of: known.as_ref().and_then(|old| old.facts.edit_of.clone()),
         });
         Ok(preview_with_grant(&self.open(facts, proposed, known)?))
     }

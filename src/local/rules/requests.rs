@@ -1,5 +1,6 @@
 //! What an agent and an approver can learn of a request.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::ops::ControlFlow::{self, Break, Continue};
 
@@ -111,15 +112,6 @@ impl Ledger<'_> {
         }))
     }
 
-    /// Closes an edited request, once its edit is on record as an action of its own.
-    pub(in crate::local) fn supersede(&mut self, id: &RequestId) -> Result<()> {
-        let record = self.get(id)?;
-        if matches!(record.phase, Phase::Edited { .. }) {
-            self.close(record, Blocker::Superseded, None)?;
-        }
-        Ok(())
-    }
-
     /// Up to `limit` of the waiting requests that are due first and not among `seen`, oldest first.
     pub(in crate::local) fn waiting_requests(
         &mut self,
@@ -146,17 +138,33 @@ impl Ledger<'_> {
         self.watchers.listen(Topic::NewRequest)
     }
 
-    /// The session's oldest open request with this digest; a decided one, if there is one.
+    /// The session's request that a repeat of the call with this digest takes up, and the edit that
+    /// it holds if it is one. An unknown outcome comes first, then a decided one, then the oldest.
     pub(in crate::local) fn open_request(
         &mut self,
         session: &SessionId,
         digest: &ActionDigest,
-    ) -> Result<Option<Record>> {
-        let records = self.tables.requests_with(digest)?.into_iter();
-        let open = records.filter(|record| {
-            record.envelope().session_id == *session && self.now < record.index().1
+    ) -> Result<Option<(Record, Option<Action>)>> {
+        let mut records = self.unsettled()?;
+        records.extend(self.tables.requests_with(digest)?);
+        let is_open = |record: &Record| match (&record.phase, &record.facts.edit_of) {
+            (Phase::Waiting { until } | Phase::Approved { until }, _) => self.now < *until,
+            // In these two phases the store no longer has the record's own arguments.
+            (Phase::Edited { until }, None) => self.now < *until,
+            (Phase::Unknown { .. }, None) => record.grant.is_some(),
+            _ => false,
+        };
+        let open = records.into_iter().filter(|record| {
+            record.envelope().session_id == *session
+                && record.call_digest() == digest
+                && is_open(record)
         });
-        Ok(open.min_by_key(|record| (record.stage() != Stage::Decided, record.facts.first_entry)))
+        let first = open.min_by_key(|record| (Reverse(record.stage()), record.facts.first_entry));
+        let Some(record) = first else {
+            return Ok(None);
+        };
+        let edit = (record.facts.edit_of.is_some()).then(|| self.arguments_of(&record));
+        Ok(Some((record, edit.transpose()?)))
     }
 
     pub(in crate::local) fn arguments_of(&mut self, record: &Record) -> Result<Action> {

@@ -16,17 +16,17 @@ use serde_json::Value;
 pub use builder::LocalRuntimeBuilder;
 
 use super::record::Claimed;
-use super::rules::{Books, Proposed};
+use super::rules::{Books, Ledger, Proposed};
 use super::store::Survives;
 use super::{Actuator, ActuatorError, Limits, Policy, Supervisor, TouchedPath};
-use crate::Result;
 use crate::contracts::{
-    Action, ActionEnvelope, ActionPreview, Approval, ControlLease, Decision, ExecutionCapability,
-    ExecutionMode, ExecutionReceipt, Halt, Identity, PolicyDigest, RequestId, ReservationScope,
-    TargetReservation,
+    Action, ActionEnvelope, ActionPreview, Approval, Blocker, ControlLease, Decision,
+    ExecutionCapability, ExecutionMode, ExecutionReceipt, Halt, Identity, PolicyDigest, RequestId,
+    ReservationScope, TargetReservation,
 };
 use crate::runtime::executor::Executor;
 use crate::runtime::{Call, ComputerUseRuntime, Permit, Span, Standing, View};
+use crate::{ComputerUseError, Result};
 
 /// A [`ComputerUseRuntime`] that is its own authority, over an [`Actuator`] and a [`Policy`].
 ///
@@ -137,6 +137,34 @@ impl<A: Actuator> Shared<A> {
             .await
     }
 
+    /// Puts the edit of request `id` on record as an action of its own, and closes that request.
+    async fn take_up_edit(
+        &self,
+        identity: &Identity,
+        id: RequestId,
+        edit: Action,
+    ) -> Result<Standing> {
+        let previewed = self.preview(identity, &edit, false).await;
+        if let Err(error @ ComputerUseError::InvalidInput { .. }) = previewed {
+            let reason = format!("the edit cannot be run: {error}");
+            let close = move |ledger: &mut Ledger<'_>| {
+                ledger.refuse_edit(&id, reason.clone())?;
+                Ok(Standing::Closed {
+                    blocker: Blocker::Superseded,
+                    reason: Some(reason),
+                })
+            };
+            return self.books.apply(Survives::Crash, close).await;
+        }
+        previewed?;
+        let close = move |ledger: &mut Ledger<'_>| {
+            ledger
+                .supersede(&id, &edit)
+                .map(|()| Standing::Edited(edit))
+        };
+        self.books.apply(Survives::Crash, close).await
+    }
+
     /// Calls the actuator, under the time limit and with its panics caught.
     fn ask<'a, T>(
         &self,
@@ -189,12 +217,7 @@ impl<A: Actuator> ComputerUseRuntime for LocalRuntime<A> {
             });
             match (look.await?, wait.saturating_sub(started.elapsed())) {
                 (Break(Standing::Edited(edit)), _) => {
-                    self.0.preview(identity, &edit, false).await?;
-                    self.0
-                        .books
-                        .apply(Survives::Crash, move |ledger| ledger.supersede(&id))
-                        .await?;
-                    return Ok(Standing::Edited(edit));
+                    return self.0.take_up_edit(identity, id, edit).await;
                 }
                 (Break(standing), _) => return Ok(standing),
                 (Continue(_), Duration::ZERO) => return Ok(Standing::Waiting),

@@ -39,7 +39,7 @@ impl Memory {
 }
 
 fn digest_key(record: &Record) -> (ActionDigest, RequestId) {
-    (record.envelope().args_digest.clone(), record.id().clone())
+    (record.call_digest().clone(), record.id().clone())
 }
 
 impl Tables for Memory {

@@ -40,7 +40,7 @@ pub(super) trait Tables {
     /// The first `limit` records of a stage whose [time](Record::index) is at most `up_to`.
     fn records(&mut self, stage: Stage, up_to: Timestamp, limit: usize) -> Result<Vec<Record>>;
     fn count(&mut self, stage: Stage) -> Result<usize>;
-    /// The waiting and decided records that have this digest.
+    /// The waiting and decided records that have this [digest](Record::call_digest).
     fn requests_with(&mut self, digest: &ActionDigest) -> Result<Vec<Record>>;
 
     fn arguments(&mut self, id: &RequestId) -> Result<Option<Action>>;

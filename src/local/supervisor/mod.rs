@@ -108,7 +108,8 @@ impl Supervisor {
     }
 
     /// The checkpoint of the session's open request for the same call as `action`, whatever its
-    /// id. A request is open while it waits, and once approved or edited, until it is taken up.
+    /// id. A request is open while it waits, once approved or edited until it is taken up, and while
+    /// its outcome is unknown. The open request for a call that was edited is the edit's.
     ///
     /// It is for a host that keeps no checkpoints, and whose agent repeats the call.
     pub async fn checkpoint_for(
@@ -117,20 +118,15 @@ impl Supervisor {
         action: &Action,
     ) -> Result<Option<Checkpoint>> {
         let (session, digest) = (session.clone(), action.digest().clone());
-        let Some(record) = self
+        let Some((record, edit)) = self
             .look(move |ledger| ledger.open_request(&session, &digest))
             .await?
         else {
             return Ok(None);
         };
-        let original = action
-            .to_builder()
-            .id(record.envelope().action_id.clone())
-            .build()?;
-        Ok(Some(Checkpoint::new(
-            original,
-            record.facts.preview.clone(),
-        )))
+        let id = record.envelope().action_id.clone();
+        let action = edit.map_or_else(|| action.to_builder().id(id).build(), Ok)?;
+        Ok(Some(Checkpoint::new(action, record.facts.preview.clone())))
     }
 
     /// Approves one action, exactly as it was previewed, for one use. Approving runs nothing.
@@ -161,7 +157,7 @@ impl Supervisor {
     /// Replaces the action with a new one that has these arguments, and returns the new id.
     ///
     /// The edit is not approved by this. It is previewed, and gets its own decision, when the agent
-    /// next waits or resumes.
+    /// next waits or resumes. If the actuator refuses it then, the request is closed with the reason.
     pub async fn edit(&self, id: &RequestId, arguments: Map<String, Value>) -> Result<RequestId> {
         self.decide(id, |ledger, id, decider| {
             ledger.edit(id, decider, arguments)

@@ -94,6 +94,10 @@ async fn record(answer: ElicitResult, supervisor: &Supervisor, id: &RequestId) {
         (ElicitationAction::Accept, Value::Bool(false)) | (ElicitationAction::Decline, _) => {
             drop(supervisor.reject(id, reason).await);
         }
+        // A client may leave out a box that was not ticked.
+        (ElicitationAction::Accept, Value::Null) if !reason.is_empty() => {
+            drop(supervisor.reject(id, reason).await);
+        }
         _ => {}
     }
 }

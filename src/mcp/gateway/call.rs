@@ -9,6 +9,7 @@ use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ProgressNotificationParam,
 };
 use rmcp::service::RequestContext;
+use tokio::time::timeout;
 
 use super::answer;
 use super::ask::{self, Style};
@@ -16,7 +17,7 @@ use super::desk::Seat;
 use super::handler::Handler;
 use crate::contracts::{Decision, RequestId};
 use crate::mcp::Progress;
-use crate::{Action, Approved, ComputerUseError, Pending, Report, Result, Resumed};
+use crate::{Action, Approved, ComputerUseError, Item, Pending, Report, Result, Resumed};
 
 /// A call that is being answered.
 struct Call<'a> {
@@ -70,10 +71,12 @@ impl Handler {
 
 impl Call<'_> {
     async fn propose(&mut self) -> Result<CallToolResponse> {
+        let mut turn = None;
         loop {
             let preview = self.handler.gateway.governor.preview(self.action.clone());
             let preview = preview.await?;
             let needs_nobody = preview.policy().decision == Decision::Allow;
+            turn = turn.filter(|_| needs_nobody);
             match self.follow(preview.route().into(), false).await {
                 // It queued behind a call that changed its target. Nobody has seen the first
                 // preview, so a second is as good as if the call had come later.
@@ -82,6 +85,10 @@ impl Call<'_> {
                     self.seat.move_to(&self.action);
                 }
                 response => return response,
+            }
+            if turn.is_none() {
+                let waited = timeout(self.time_left(), self.handler.second_tries.lock()).await;
+                turn = Some(waited.map_err(|_| ComputerUseError::Busy { item: Item::Lease })?);
             }
         }
     }

@@ -6,7 +6,7 @@ use rmcp::model::{
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use super::desk::Desk;
 use super::line::Ending;
@@ -15,6 +15,8 @@ use super::{Gateway, answer};
 pub(super) struct Handler {
     pub(super) gateway: Gateway,
     pub(super) desk: Desk,
+    /// Stale calls are proposed again one at a time, or each would make all the others stale again.
+    pub(super) second_tries: Mutex<()>,
     pub(super) ending: watch::Receiver<Option<Ending>>,
 }
 

@@ -123,6 +123,7 @@ impl Gateway {
         let handler = Handler {
             gateway: self,
             desk: Desk::default(),
+            second_tries: Default::default(),
             ending: ending.clone(),
         };
         match handler.serve(line).await {

@@ -82,8 +82,13 @@ fn review_in_a_real_terminal() {
 
     let mut write =
         |path, content| gateway.begin("write_file", json!({"path": path, "content": content}));
+    // This "a" is typed before the request is shown, and entered after.
+    terminal.enter("a");
+    terminal.expect("", "\na");
     let first = write("a.txt", "one\n2\u{1b}[2J\n");
-    let screen = terminal.expect(r"+2\u{1b}[2J", "[q]uit >");
+    terminal.expect(r"+2\u{1b}[2J", "[q]uit >");
+    terminal.enter("\n");
+    let screen = terminal.expect("type one of the letters", "[q]uit >");
     assert_has(&screen, "\u{1b}[31m-two");
     assert_has(&screen, "Waiting for requests");
     let second = write("b.txt", "unwanted\n");
@@ -93,7 +98,7 @@ fn review_in_a_real_terminal() {
     terminal.enter("a\na\n");
     terminal.expect("+unwanted", "[q]uit >");
     terminal.enter("what\n");
-    terminal.expect("type one of the letters", "[q]uit >");
+    terminal.expect("what\ntype one of the letters", "[q]uit >");
     terminal.enter("r\n");
     terminal.expect("Reason", "empty) >");
     terminal.enter("not needed\n");

@@ -286,8 +286,8 @@ impl Tables for Database {
 
     fn put_record(&mut self, record: &Record) -> Result<()> {
         let sql = "INSERT INTO records VALUES (?1, ?2, ?3, ?4, ?5)
-                   ON CONFLICT (id) DO UPDATE SET stage = ?2, time = ?3, body = ?5";
-        let ((stage, time), digest) = (record.index(), record.envelope().args_digest.as_str());
+                   ON CONFLICT (id) DO UPDATE SET stage = ?2, time = ?3, digest = ?4, body = ?5";
+        let ((stage, time), digest) = (record.index(), record.call_digest().as_str());
         self.has_dropped_paths |= stage == Stage::Ended;
         let row = params![
             record.id().as_str(),
