@@ -40,6 +40,7 @@ mod paths;
 mod policy;
 mod queue;
 mod remembered;
+mod repeats;
 mod resume;
 mod unknown;
 mod world;

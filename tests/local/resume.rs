@@ -178,27 +178,6 @@ on_both_stores! {
         let other = write("/desk/a", "y").to_builder().id(action.id().clone()).build().unwrap();
         assert_fails!(world.governor.preview(other).await, Error::ActionIdReused);
     }
-
-    async fn a_repeated_call_finds_its_open_request(setup) {
-        let world = setup.open().await;
-        let checkpoint = world.pending(overwrite("/desk/a", "x")).await.checkpoint();
-        let find = async |session: &str, text| {
-            world.supervisor.checkpoint_for(&session.into(), &overwrite("/desk/a", text)).await.unwrap()
-        };
-        assert_eq!((find("main", "y").await, find("other", "x").await), (None, None));
-        world.supervisor.approve(&checkpoint.id()).await.unwrap();
-        assert_eq!(find("main", "x").await.as_ref(), Some(&checkpoint));
-        assert!(world.resume_to_end(&checkpoint).await.is_verified());
-        assert_eq!(find("main", "x").await, None);
-
-        let older = world.pending(overwrite("/desk/a", "z")).await.checkpoint();
-        let younger = world.pending(overwrite("/desk/a", "z")).await.checkpoint();
-        assert_eq!(find("main", "z").await, Some(older));
-        world.supervisor.approve(&younger.id()).await.unwrap();
-        assert_eq!(find("main", "z").await, Some(younger));
-        world.clock.advance(15 * MINUTE);
-        assert_eq!(find("main", "z").await, None);
-    }
 }
 
 #[tokio::test]
