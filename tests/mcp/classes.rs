@@ -250,3 +250,36 @@ async fn paths_on_another_machine_are_not_resolved_here() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_folder_or_file_named_like_a_launcher_is_none() {
+    let scene = Scene::new();
+    for folder in ["docker", "home/ssh", "my docker files"] {
+        std::fs::create_dir_all(scene.path(folder)).unwrap();
+    }
+    let (docker, spaced) = (scene.path("docker"), scene.path("my docker files"));
+    let cases = [
+        (docker.to_str().unwrap(), true),
+        (spaced.to_str().unwrap(), true),
+        ("./docker", true),
+        ("~/ssh", true),
+        ("--root=./docker", true),
+        ("docker.json", true),
+        ("serve '~/ssh' quietly", true),
+        ("sudo docker run", false),
+        ("npx mcp-remote@0.1.2 address", false),
+        (r"C:\bin\wsl.EXE server", false),
+    ];
+    for (word, is_local) in cases {
+        let desk = scene.desk(&["--name", word]).await;
+        let found = places(&desk, json!({"path": scene.path("a")})).await;
+        assert_eq!(found[0].is_some(), is_local, "{word}");
+    }
+    for (last, is_local) in [("docker", true), ("docker.sh", false)] {
+        let mut command = scene.command(&[]);
+        command.args(["--name", last]);
+        let desk = Desk::new(McpActuator::spawn(command).await.unwrap()).await;
+        let found = places(&desk, json!({"path": scene.path("a")})).await;
+        assert_eq!(found[0].is_some(), is_local, "{last}");
+    }
+}

@@ -1,5 +1,6 @@
 //! Who decides whether an action may run.
 
+pub(super) mod exposure;
 #[cfg(feature = "policy-file")]
 pub(super) mod file;
 

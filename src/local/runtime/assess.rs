@@ -1,13 +1,12 @@
 //! Asks the actuator what an action would do, and the policy whether it may.
 
-use std::path::Path;
-
 use serde_json::Value;
 
 use super::Shared;
 use crate::contracts::{
     Action, ActionClass, ActionPostcondition, Decision, Identity, PolicyDecision, Subject, WindowId,
 };
+use crate::local::policy::exposure::Exposure;
 use crate::local::record::{Footprint, Sighting, TargetState};
 use crate::local::rules::Assessment;
 use crate::local::{Actuator, ActuatorError, Classification, Proposal, Ruling, TouchedPath};
@@ -74,17 +73,17 @@ impl<A: Actuator> Shared<A> {
     /// No policy can let an action change the policy file, or read or change the store.
     fn self_protection(&self, classification: &Classification) -> Option<Ruling> {
         let is_mutation = classification.class.is_mutation();
-        let reaches = |protected: &Path| {
-            let mut touched = classification
-                .paths
-                .iter()
-                .flat_map(|path| [path.given(), path.as_path()]);
-            touched.any(|path| {
-                is_within(path, protected) || (is_mutation && is_within(protected, path))
-            })
+        let exposure = Exposure::of(classification);
+        let is_policy_file = |file: &TouchedPath| {
+            exposure.includes(file.given()) || exposure.includes(file.as_path())
         };
-        let is_policy_file = |file: &TouchedPath| reaches(file.given()) || reaches(file.as_path());
-        if self.books.store.files().iter().any(|file| reaches(file)) {
+        if self
+            .books
+            .store
+            .files()
+            .iter()
+            .any(|file| exposure.includes(file))
+        {
             Some(Ruling::deny("it touches deskgate's own store"))
         } else if is_mutation && self.policy_file.as_ref().is_some_and(is_policy_file) {
             Some(Ruling::deny("it would change the policy file"))
@@ -92,17 +91,6 @@ impl<A: Actuator> Shared<A> {
             None
         }
     }
-}
-
-/// Letter case is ignored, as most desktops' disks ignore it.
-fn is_within(path: &Path, folder: &Path) -> bool {
-    let mut parts = path.components();
-    folder.has_root()
-        && folder.components().all(|part| {
-            parts
-                .next()
-                .is_some_and(|ours| ours.as_os_str().eq_ignore_ascii_case(part))
-        })
 }
 
 /// What the proposer says of its target and postcondition must fit what the action really does.

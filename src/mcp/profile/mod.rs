@@ -10,6 +10,7 @@ mod cua_driver;
 mod erased;
 mod filesystem;
 pub(super) mod generic;
+mod launcher;
 mod paths;
 mod playwright;
 mod server;

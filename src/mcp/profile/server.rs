@@ -2,31 +2,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::paths;
+use super::{launcher, paths};
 use crate::local::{ActuatorError, Reading, TouchedPath};
-use crate::mcp::{Connection, Launch, Reply};
-
-/// Programs that run a server somewhere else, or give it another view of the disk.
-const ELSEWHERE: &[&str] = &[
-    "apptainer",
-    "bwrap",
-    "chroot",
-    "docker",
-    "firejail",
-    "flatpak",
-    "incus",
-    "kubectl",
-    "lxc",
-    "mcp-proxy",
-    "mcp-remote",
-    "nerdctl",
-    "nsenter",
-    "plink",
-    "podman",
-    "ssh",
-    "supergateway",
-    "wsl",
-];
+use crate::mcp::{Connection, Reply};
 
 /// Whose files a server's paths name.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -39,18 +17,8 @@ pub enum Files {
 
 impl Files {
     pub(in crate::mcp) fn of(connection: &Connection) -> Self {
-        let is_launcher = |word: &str| {
-            let name = word.rsplit(['/', '\\']).next().unwrap_or(word);
-            let name = name.split(['.', '@']).next().unwrap_or(name);
-            ELSEWHERE.contains(&name)
-        };
-        // A word may be a whole line for `sh -c`.
-        let is_elsewhere = |launch: &Launch| {
-            let mut words = launch.words.iter().map(|word| word.to_string_lossy());
-            words.any(|word| word.split_whitespace().any(is_launcher))
-        };
         match connection.launch() {
-            Some(launch) if !is_elsewhere(launch) => Self::Local,
+            Some(launch) if !launcher::runs_elsewhere(launch) => Self::Local,
             _ => Self::Remote,
         }
     }
@@ -100,8 +68,13 @@ impl Server {
     /// `~` is its home. `..` is followed both before and after links. A relative path is
     /// unresolved, and is also tried from the server's working folder, for rules that deny.
     pub fn paths(&self, given: &str) -> Vec<TouchedPath> {
+        self.paths_from(self.home().as_deref(), given)
+    }
+
+    /// As [`paths`](Self::paths). With no home, `~` is a name like any other.
+    pub(super) fn paths_from(&self, home: Option<&Path>, given: &str) -> Vec<TouchedPath> {
         match self.files {
-            Files::Local => paths::candidates(given, self.home().as_deref(), self.folder()),
+            Files::Local => paths::candidates(given, home, self.folder()),
             Files::Remote => paths::elsewhere(given),
         }
     }
