@@ -6,6 +6,7 @@ mod connection;
 mod desk;
 mod file_cases;
 mod files;
+mod names;
 mod own_files;
 mod process;
 mod support;

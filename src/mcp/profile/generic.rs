@@ -1,59 +1,11 @@
 //! What can be said of a call from the names of its arguments alone.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
+use super::names::Name;
 use super::{Profile, Server};
 use crate::contracts::{Action, ActionClass};
-use crate::local::{ActuatorError, Classification};
-
-/// Names are compared in lower case, without `_` and `-`.
-const PATH_NAMES: &[&str] = &[
-    "cwd",
-    "dest",
-    "destination",
-    "destinationroot",
-    "destinations",
-    "dst",
-    "source",
-    "sources",
-    "src",
-];
-const PATH_ENDINGS: &[&str] = &[
-    "dir",
-    "directories",
-    "directory",
-    "dirs",
-    "file",
-    "filename",
-    "filenames",
-    "files",
-    "folder",
-    "folders",
-    "path",
-    "paths",
-];
-/// Words that end like a path's name and are none.
-const NOT_PATHS: &[&str] = &["jsonpath", "profile", "profiles", "xpath"];
-/// Beside a path's ending, these say that the tool writes there.
-const OUTPUT_WORDS: &[&str] = &["dest", "out", "save"];
-const SECRET_ENDINGS: &[&str] = &[
-    "accesstoken",
-    "apikey",
-    "apitoken",
-    "approvaltoken",
-    "authorization",
-    "authtoken",
-    "credential",
-    "credentials",
-    "passcode",
-    "passphrase",
-    "passwd",
-    "password",
-    "privatekey",
-    "refreshtoken",
-    "secret",
-    "secretkey",
-];
+use crate::local::{ActuatorError, Classification, TouchedPath};
 
 /// The profile of a server that deskgate does not know.
 pub(super) struct Generic;
@@ -69,66 +21,79 @@ impl Profile for Generic {
 }
 
 /// A call of this class, which touches the arguments that are named like paths.
-///
-/// An observation that is told where to put its result overwrites that file.
 pub(in crate::mcp) fn classify(
     action: &Action,
     class: ActionClass,
     server: &Server,
 ) -> Classification {
+    classify_with(action, class, |given| server.paths(given))
+}
+
+/// As [`classify`], for a server that is known to `locate` a path in a way of its own.
+///
+/// An observation that is told where to put its result overwrites that file.
+pub(super) fn classify_with(
+    action: &Action,
+    class: ActionClass,
+    locate: impl Fn(&str) -> Vec<TouchedPath>,
+) -> Classification {
     let mut classification = Classification::new(class);
-    each_text(action.arguments(), &mut |name, text| {
-        if is_path(name) {
-            classification.paths.extend(server.paths(text));
-            if is_output(name) && !classification.class.is_mutation() {
+    for (argument, value) in action.arguments() {
+        each_path(&Name::new(argument), value, &mut |name, given| {
+            classification.paths.extend(locate(given));
+            if name.is_output() && !classification.class.is_mutation() {
                 classification.class = ActionClass::Destructive;
             }
-        }
-    });
+        });
+    }
     classification
+}
+
+/// Visits every path in the member `name`, with the name that makes it one.
+fn each_path(name: &Name, value: &Value, visit: &mut dyn FnMut(&Name, &str)) {
+    match value {
+        Value::String(text) if !text.is_empty() && name.is_path() => visit(name, text),
+        Value::Array(items) => items.iter().for_each(|item| each_path(name, item, visit)),
+        Value::Object(members) => {
+            let describes_files = name.is_path();
+            for (key, member) in members {
+                // Files may be listed as a map from path to content.
+                if describes_files && key.contains(['/', '\\']) {
+                    visit(name, key);
+                    if member.is_string() {
+                        continue;
+                    }
+                }
+                let inner = Name::new(key);
+                let names_the_file = describes_files && inner.is_name();
+                each_path(if names_the_file { name } else { &inner }, member, visit);
+            }
+        }
+        _ => {}
+    }
 }
 
 /// Marks the arguments that are named like secrets, or hold a member that is.
 pub(in crate::mcp) fn mark_secrets(action: &Action, classification: &mut Classification) {
     for (argument, value) in action.arguments() {
-        let mut is_secret = false;
-        each_text_in(&plain(argument), value, &mut |name, _| {
-            is_secret |= name == "token" || SECRET_ENDINGS.iter().any(|end| name.ends_with(end));
-        });
-        if is_secret && !classification.secret_arguments.contains(argument) {
+        if holds_secret(value, Name::new(argument).is_secret())
+            && !classification.secret_arguments.contains(argument)
+        {
             classification.secret_arguments.push(argument.clone());
         }
     }
 }
 
-fn is_path(name: &str) -> bool {
-    let ends_in = |endings: &[&str]| endings.iter().any(|end| name.ends_with(end));
-    PATH_NAMES.contains(&name) || (ends_in(PATH_ENDINGS) && !NOT_PATHS.contains(&name))
-}
-
-fn is_output(name: &str) -> bool {
-    name == "filename" || OUTPUT_WORDS.iter().any(|word| name.contains(word))
-}
-
-fn plain(name: &str) -> String {
-    let letters = name.chars().filter(|letter| !matches!(letter, '_' | '-'));
-    letters.map(|letter| letter.to_ascii_lowercase()).collect()
-}
-
-/// Visits every string that is not empty, with the name of the nearest member around it.
-fn each_text(members: &Map<String, Value>, visit: &mut dyn FnMut(&str, &str)) {
-    for (name, value) in members {
-        each_text_in(&plain(name), value, visit);
-    }
-}
-
-fn each_text_in(name: &str, value: &Value, visit: &mut dyn FnMut(&str, &str)) {
+fn holds_secret(value: &Value, is_under_secret_name: bool) -> bool {
     match value {
-        Value::String(text) if !text.is_empty() => visit(name, text),
+        Value::Null | Value::Bool(_) => false,
+        Value::Number(_) => is_under_secret_name,
+        Value::String(text) => is_under_secret_name && !text.is_empty(),
         Value::Array(items) => items
             .iter()
-            .for_each(|item| each_text_in(name, item, visit)),
-        Value::Object(members) => each_text(members, visit),
-        _ => {}
+            .any(|item| holds_secret(item, is_under_secret_name)),
+        Value::Object(members) => members.iter().any(|(name, member)| {
+            holds_secret(member, is_under_secret_name || Name::new(name).is_secret())
+        }),
     }
 }

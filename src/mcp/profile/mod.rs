@@ -11,6 +11,7 @@ mod erased;
 mod filesystem;
 pub(super) mod generic;
 mod launcher;
+mod names;
 mod paths;
 mod playwright;
 mod server;
