@@ -229,7 +229,7 @@ async fn the_backend_follows_the_command_line_unless_it_is_named() {
 }
 
 #[tokio::test]
-async fn the_policy_file_classifies_only_what_the_profile_does_not_know() {
+async fn a_tool_table_classifies_an_unknown_tool_and_lowers_no_known_one() {
     let scene = Scene::new();
     let policy: PolicyFile = "[[tool]]\nname = '*'\nclass = 'observe'".parse().unwrap();
     let open = async |words| {
@@ -252,6 +252,25 @@ async fn the_policy_file_classifies_only_what_the_profile_does_not_know() {
         assert_eq!(call.class, ActionClass::Destructive, "{name}");
         assert_eq!(call.paths[0].resolved(), Some(&*scene.path("shot.png")));
     }
+}
+
+#[tokio::test]
+async fn a_tool_table_raises_the_class_that_a_profile_gives() {
+    let scene = Scene::new();
+    let policy = "[[tool]]\nname = 'read_media_file'\nclass = 'secret_access'\n\
+        [[tool]]\nname = ['create_*', 'write_*']\nclass = 'financial'\n\
+        [[rule]]\nclass = ['secret_access', 'financial']\ndecision = 'deny'";
+    let policy: PolicyFile = policy.parse().unwrap();
+    let server = McpActuator::builder(scene.connect(&["files", "."]).await).tool_classes(&policy);
+    let desk = Desk::with(server.build(), policy, Limits::default()).await;
+    for tool in ["read_media_file", "create_directory"] {
+        let route = desk.route(tool, json!({"path": "a"})).await;
+        assert!(matches!(route, Route::Blocked(_)), "{tool}");
+    }
+    let write = desk
+        .classify("write_file", json!({"path": "a", "content": ""}))
+        .await;
+    assert_eq!(write.class, ActionClass::Destructive);
 }
 
 #[tokio::test]

@@ -47,7 +47,9 @@ impl McpActuatorBuilder {
         self
     }
 
-    /// Classifies the tools that the profile does not know by the file's `[[tool]]` tables.
+    /// Classifies tools by the file's `[[tool]]` tables.
+    ///
+    /// For a tool that the profile knows, a table can raise the class and cannot lower it.
     pub fn tool_classes(mut self, policy: &PolicyFile) -> Self {
         self.classes = Some(policy.clone());
         self

@@ -122,7 +122,12 @@ impl Actuator for McpActuator {
         listing.check_arguments(action)?;
         let mut classification = match inner.profile.classify(action, &inner.server).await? {
             // Some servers answer to tools that they do not list.
-            Some(classification) => classification,
+            Some(mut known) => {
+                if let Some(classes) = &inner.classes {
+                    known.class = classes.raise(tool.as_str(), known.class);
+                }
+                known
+            }
             None => {
                 listing.check_listed(tool)?;
                 let classes = inner.classes.as_ref();

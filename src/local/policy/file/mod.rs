@@ -115,6 +115,13 @@ impl PolicyFile {
             .map(|table| table.class)
     }
 
+    /// The riskier of `class` and the one that the tables give to the tool.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn raise(&self, tool: &str, class: ActionClass) -> ActionClass {
+        let listed = self.class_of(tool).unwrap_or(class);
+        std::cmp::max_by_key(class, listed, |&class| parse::risk_of(class))
+    }
+
     /// How many `[[rule]]` tables it has.
     pub fn rule_count(&self) -> usize {
         self.contents.rules.len()
