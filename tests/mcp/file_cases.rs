@@ -23,6 +23,7 @@ macro_rules! file_cases {
             access_denied_is_not_taken_for_absent
             a_wrong_result_is_performed_and_fails_verification
             a_path_rule_judges_where_the_server_will_write
+            an_edit_of_a_file_that_is_not_utf8_is_refused
             random_edits_give_the_predicted_file
         );
     };
@@ -290,4 +291,26 @@ pub(crate) async fn random_edits_give_the_predicted_file(site: &Site) {
             "{edit}"
         );
     }
+}
+
+pub(crate) async fn an_edit_of_a_file_that_is_not_utf8_is_refused(site: &Site) {
+    let edits = json!([{"oldText": "a", "newText": "bc"}]);
+    let edit = json!({"path": "a.txt", "edits": edits});
+    let contents: [&[u8]; 4] = [b"a caf\xe9\n", b"\xff\xfea\0b\0", b"a\0b\0", b"a \xc3"];
+    for content in contents {
+        site.put("a.txt", content);
+        let outcome = site.desk.try_run(action("edit_file", edit.clone())).await;
+        let error = outcome.unwrap_err();
+        assert!(matches!(error, ComputerUseError::InvalidInput { .. }));
+        assert!(error.to_string().contains("convert it to UTF-8"), "{error}");
+        let dry = json!({"path": "a.txt", "edits": edits, "dryRun": true});
+        assert_eq!(
+            site.desk.run("edit_file", dry).await.effect(),
+            Effect::Performed
+        );
+        assert_eq!(fs::read(site.folder.path("inside/a.txt")).unwrap(), content);
+    }
+    site.put("a.txt", "a \u{fffd}");
+    assert_ne!(site.desk.status("edit_file", edit).await, FAILED);
+    assert_eq!(site.get("a.txt").unwrap(), "bc \u{fffd}");
 }

@@ -8,7 +8,7 @@ use deskgate::contracts::ActionClass::{Destructive, EditReversible};
 use deskgate::mcp::profile::Files;
 use serde_json::json;
 
-use crate::desk::{UNVERIFIED, VERIFIED};
+use crate::desk::{UNVERIFIED, VERIFIED, action};
 use crate::file_cases::{Site, file_cases};
 use crate::support::{SERVER, Scene};
 
@@ -86,10 +86,9 @@ async fn a_file_too_large_to_read_is_still_watched_and_moved() {
 #[tokio::test]
 async fn an_edit_is_reversible_only_if_it_loses_nothing() {
     let site = Site::new(stand_in, Files::Local).await;
-    let cases: [(&[u8], _); 4] = [
+    let cases: [(&[u8], _); 3] = [
         (b"old\n", EditReversible),
         (b"old\r\n", Destructive),
-        (b"old Zo\xeb", Destructive),
         (b"no exact match", Destructive),
     ];
     for (content, class) in cases {
@@ -105,4 +104,23 @@ async fn an_absurdly_long_path_is_unresolved() {
     let read = json!({"path": "é/".repeat(500_000)});
     let paths = site.desk.classify("read_text_file", read).await.paths;
     assert_eq!(paths[0].resolved(), None);
+}
+
+#[tokio::test]
+async fn a_file_too_large_to_hold_is_still_checked_for_its_encoding() {
+    let site = Site::new(stand_in, Files::Local).await;
+    let text = "€".repeat(6 << 20);
+    let edit = json!({"path": "a.csv", "edits": [{"oldText": "€", "newText": "$"}]});
+    site.put("a.csv", &text);
+    assert_eq!(
+        site.desk.classify("edit_file", edit.clone()).await.class,
+        Destructive
+    );
+    site.put("a.csv", [text.as_bytes(), b"caf\xe9"].concat());
+    let error = site
+        .desk
+        .try_run(action("edit_file", edit))
+        .await
+        .unwrap_err();
+    assert!(error.to_string().contains("not UTF-8"), "{error}");
 }

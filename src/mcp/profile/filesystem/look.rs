@@ -1,6 +1,5 @@
 //! Reads a path before an action, for its state, and after it, for evidence.
 
-use std::borrow::Cow;
 use std::fs;
 use std::io::{self, ErrorKind, Read};
 use std::path::Path;
@@ -25,6 +24,8 @@ pub(super) enum Look {
     File(Vec<u8>),
     /// A file that cannot be read whole and exactly, with whatever would show a change to it.
     Opaque(String),
+    /// As `Opaque`, where the server's text shows that the file is not UTF-8.
+    Garbled(String),
     /// The server will not say what is there.
     Denied,
 }
@@ -62,7 +63,7 @@ impl Look {
         let is_small = |file: fs::Metadata| file.is_file() && file.len() <= MAX_BYTES;
         let is_small_file = roots.is_at_hand(path) && fs::metadata(path).is_ok_and(is_small);
         let look = if is_small_file {
-            Self::ask_for_text(path, "", server).await?
+            Self::ask_for_text(path, "", None, server).await?
         } else {
             Self::ask(path, server).await?
         };
@@ -70,7 +71,7 @@ impl Look {
             Self::Absent => Ok(Reading::Absent),
             Self::File(content) => Ok(Reading::content(content)),
             Self::Opaque(_) if is_small_file => server.read_file(path).await,
-            Self::Folder | Self::Opaque(_) => Ok(Reading::Present),
+            Self::Folder | Self::Opaque(_) | Self::Garbled(_) => Ok(Reading::Present),
             Self::Denied => Err(ActuatorError::failed(
                 "the server denies access to the path",
             )),
@@ -98,7 +99,9 @@ impl Look {
         Ok(match (info("isFile"), info("size").parse()) {
             _ if reply.is_error() && is_missing(reply.text()) => Self::Absent,
             _ if reply.is_error() => Self::Denied,
-            ("true", Ok(0..=MAX_BYTES)) => Self::ask_for_text(path, &stamp, server).await?,
+            ("true", Ok(size @ 0..=MAX_BYTES)) => {
+                Self::ask_for_text(path, &stamp, Some(size), server).await?
+            }
             ("false", _) => Self::Folder,
             ("true", _) => Self::Opaque(stamp),
             _ => Self::Denied,
@@ -108,6 +111,7 @@ impl Look {
     async fn ask_for_text(
         path: &Path,
         stamp: &str,
+        size: Option<u64>,
         server: &Server,
     ) -> Result<Self, ActuatorError> {
         let reply = server.read("read_text_file", json!({"path": path})).await?;
@@ -116,7 +120,11 @@ impl Look {
             Self::Absent
         } else if reply.is_error() || text.contains(char::REPLACEMENT_CHARACTER) {
             // The server replaces bytes that are not UTF-8, and says nothing of it.
-            Self::Opaque(format!("{stamp} {}", ContentDigest::of(text)))
+            let stamp = format!("{stamp} {}", ContentDigest::of(text));
+            match !reply.is_error() && size.is_some_and(|size| size != text.len() as u64) {
+                true => Self::Garbled(stamp),
+                false => Self::Opaque(stamp),
+            }
         } else {
             Self::File(text.into())
         })
@@ -127,22 +135,21 @@ impl Look {
             Self::Absent => "absent".to_owned(),
             Self::Folder => "folder".to_owned(),
             Self::File(content) => ContentDigest::of(content).to_string(),
-            Self::Opaque(stamp) => stamp.clone(),
+            Self::Opaque(stamp) | Self::Garbled(stamp) => stamp.clone(),
             Self::Denied => "denied".to_owned(),
         }
     }
 
-    /// The content as the server reads it.
-    pub(super) fn text(&self) -> Option<Cow<'_, str>> {
+    pub(super) fn text(&self) -> Option<&str> {
         match self {
-            Self::File(content) => Some(String::from_utf8_lossy(content)),
+            Self::File(content) => str::from_utf8(content).ok(),
             _ => None,
         }
     }
 
-    /// Whether an edit leaves the rest alone. The server rewrites CRLF, and bytes that are not UTF-8.
+    /// Whether an edit leaves the rest alone. The server rewrites CRLF.
     pub(super) fn survives_editing(&self) -> bool {
-        matches!(self.text(), Some(Cow::Borrowed(text)) if !text.contains("\r\n"))
+        self.text().is_some_and(|text| !text.contains("\r\n"))
     }
 
     /// What should be found wherever it is moved to.

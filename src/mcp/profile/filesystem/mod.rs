@@ -1,5 +1,6 @@
 //! @modelcontextprotocol/server-filesystem.
 
+mod encoding;
 mod look;
 mod roots;
 
@@ -62,7 +63,11 @@ impl Profile for Filesystem {
 
         let mut looks = Vec::new();
         for path in &classification.paths {
-            looks.push(Look::before(path.as_path(), roots, server).await?);
+            let look = Look::before(path.as_path(), roots, server).await?;
+            if tool == "edit_file" {
+                encoding::check_editable(path.as_path(), &look, roots).await?;
+            }
+            looks.push(look);
         }
         let expected = match tool {
             "write_file" => vec![Expected::content(action.text("content")?)],
@@ -95,7 +100,7 @@ impl Profile for Filesystem {
 /// follows from the arguments.
 fn edited(look: &Look, action: &Action) -> Option<String> {
     let unix = |text: &str| text.replace("\r\n", "\n");
-    let mut content = unix(&look.text()?);
+    let mut content = unix(look.text()?);
     for edit in items(argument(action, "edits")) {
         let old = unix(edit["oldText"].as_str()?);
         let start = content.find(&old)?;
