@@ -1,5 +1,8 @@
 //! @playwright/mcp, with Chromium.
 
+mod evidence;
+mod submits;
+
 use std::process::Command;
 
 use deskgate::contracts::{ActionClass, ContentDigest};
@@ -23,9 +26,13 @@ fn playwright(folder: &Folder) -> Command {
 
 /// Opens the form, under a policy that allows all but sending and overwriting.
 async fn open(folder: &Folder, page: &Page) -> Desk {
+    open_with(playwright(folder), page).await
+}
+
+async fn open_with(command: Command, page: &Page) -> Desk {
     let policy = "[[rule]]\nclass = ['navigate', 'edit_reversible']\ndecision = 'allow'";
     let policy: PolicyFile = policy.parse().unwrap();
-    let server = McpActuator::spawn(playwright(folder)).await.unwrap();
+    let server = McpActuator::spawn(command).await.unwrap();
     let desk = Desk::with(server, policy, Limits::default()).await;
     let report = desk.run("browser_navigate", json!({"url": page.url})).await;
     assert_eq!(report.outcome().status(), UNVERIFIED, "{}", said(&report));
@@ -198,4 +205,18 @@ async fn a_typed_password_is_asked_about_and_appears_in_no_log_or_error() {
     assert!(ours.contains("rmcp") && ours.contains("browser_type"));
     assert!(!ours.contains(PASSWORD));
     assert!(!ours.contains(&ContentDigest::of(PASSWORD).to_string()));
+}
+
+#[tokio::test]
+#[ignore = "live: run tests/live/run"]
+async fn a_tilde_in_a_filename_is_judged_as_the_plain_name_that_it_is() {
+    let (folder, page) = (Folder::new(), Page::serve().await);
+    let desk = open(&folder, &page).await;
+    let save = json!({"filename": "~/out/s.md"});
+    let paths = desk.classify("browser_snapshot", save.clone()).await.paths;
+    let places = Vec::from_iter(paths.iter().filter_map(|path| path.resolved()));
+    assert_eq!(places, [folder.path("~/out/s.md")]);
+    assert_eq!(desk.status("browser_snapshot", save).await, UNVERIFIED);
+    assert!(places[0].exists());
+    desk.server.shutdown().await;
 }

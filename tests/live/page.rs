@@ -24,13 +24,18 @@ pub(crate) struct Page {
 
 impl Page {
     pub(crate) async fn serve() -> Self {
+        Self::with(FORM).await
+    }
+
+    /// Serves `html` at every path but `/form`, which has the usual form.
+    pub(crate) async fn with(html: &'static str) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap());
         let posts = Arc::default();
         let record = Arc::clone(&posts);
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
-                tokio::spawn(answer(stream, Arc::clone(&record)));
+                tokio::spawn(answer(stream, html, Arc::clone(&record)));
             }
         });
         Self { url, posts }
@@ -41,7 +46,11 @@ impl Page {
     }
 }
 
-async fn answer(stream: TcpStream, posts: Arc<Mutex<Vec<String>>>) -> std::io::Result<()> {
+async fn answer(
+    stream: TcpStream,
+    html: &str,
+    posts: Arc<Mutex<Vec<String>>>,
+) -> std::io::Result<()> {
     let (mut stream, mut head) = (BufReader::new(stream), String::new());
     while stream.read_line(&mut head).await? > "\r\n".len() {}
     if head.starts_with("POST") {
@@ -52,6 +61,11 @@ async fn answer(stream: TcpStream, posts: Arc<Mutex<Vec<String>>>) -> std::io::R
         stream.read_exact(&mut body).await?;
         posts.lock().unwrap().push(String::from_utf8(body).unwrap());
     }
-    let response = format!("HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{FORM}");
+    let html = if head.starts_with("GET /form ") {
+        FORM
+    } else {
+        html
+    };
+    let response = format!("HTTP/1.0 200 OK\r\nContent-Type: text/html\r\n\r\n{html}");
     stream.write_all(response.as_bytes()).await
 }

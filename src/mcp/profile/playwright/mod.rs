@@ -1,16 +1,18 @@
 //! @playwright/mcp.
 
 mod element;
+mod evidence;
 
 use serde_json::Value;
 
-use self::element::Element;
+use self::element::Inspection;
+use self::evidence::Input;
 use super::vocabulary::{
-    Classes, argument, cannot_read, class_in, element_has, has_line_end, is_among, is_enter, items,
-    text, with_state,
+    Classes, argument, cannot_read, class_in, has_line_end, is_among, is_enter, items, text,
+    with_state,
 };
 use super::{Profile, Server, address, generic};
-use crate::contracts::{Action, ActionClass, ActionPostcondition, Subject};
+use crate::contracts::{Action, ActionClass, Subject};
 use crate::local::{ActuatorError, Classification, Probe, Reading};
 use crate::runtime::View;
 
@@ -38,10 +40,6 @@ const CLASSES: &Classes = &[
 /// The tools that act on the open page, and so are stale once it is another.
 const ON_THE_PAGE: &str = "click hover drag drop press_key evaluate run_code_unsafe";
 
-/// The role of a postcondition whose digest covers the selector too. A password's bare digest
-/// could be looked up in a table.
-const PASSWORD: &str = "password";
-
 pub(super) struct Playwright;
 
 impl Profile for Playwright {
@@ -58,7 +56,8 @@ impl Profile for Playwright {
             (_, "close") if tool == "tabs" => ActionClass::Destructive,
             (Some(class), _) => class,
         };
-        let mut call = generic::classify(action, class, server);
+        // The server does not expand `~`.
+        let mut call = generic::classify_with(action, class, |path| server.paths_from(None, path));
         if let Some(url) = argument(action, "url").as_str() {
             address::classify(url, &mut call);
         }
@@ -80,12 +79,12 @@ impl Profile for Playwright {
             _ => return Err(cannot_read()),
         };
         // Not finding it proves nothing: the page may have moved on, as it does after a login.
-        let element = Element::inspect(Some(target), server).await?;
-        let element = element.ok_or_else(|| ActuatorError::failed("the element was not found"))?;
-        Ok(match role {
-            Some(PASSWORD) => Reading::content(salted(target, &element.value)),
-            _ => Reading::content(element.value),
-        })
+        let found = Inspection::of(Some(target), server).await?;
+        let content = found
+            .element()
+            .and_then(|element| evidence::observe(role, target, element));
+        let content = content.ok_or_else(|| ActuatorError::failed("the element shows no value"))?;
+        Ok(Reading::content(content))
     }
 
     fn observation(&self, view: View, _: &Action) -> Option<Action> {
@@ -104,18 +103,20 @@ async fn act(
 ) -> Result<Classification, ActuatorError> {
     let target = ["target", "startTarget"].map(|name| argument(action, name).as_str());
     let key = text(argument(action, "key"));
-    if is_enter(key) {
+    let found = Inspection::of(target[0].or(target[1]), server).await?;
+    // A drag that ends where it began is a click.
+    let presses = is_among("click drag", tool) || key.contains("Space") || key.contains(' ');
+    // In `Tab+Space` the focus has moved on by the time of the press.
+    let submits = key.contains("Tab") || found.may(|element| element.submits);
+    if is_enter(key) || (presses && submits) {
         call.class = ActionClass::CommunicateExternal;
     }
-    let Some(element) = Element::inspect(target[0].or(target[1]), server).await? else {
-        return Ok(call);
-    };
-    let presses = tool == "click" || key.ends_with("Space") || key.ends_with(' ');
-    if presses && element.submits {
-        call.class = ActionClass::CommunicateExternal;
-    } else if element.is_secret && call.class == ActionClass::EditReversible && !key.is_empty() {
+    if !key.is_empty() && !is_enter(key) && found.may(|element| element.is_secret) {
         call = call.secret("key");
     }
+    let Some(element) = found.element() else {
+        return Ok(call);
+    };
     call.resource.browser_domain = element.site();
     Ok(with_state(call, &element.identity))
 }
@@ -127,37 +128,29 @@ async fn fill(
     mut call: Classification,
     server: &Server,
 ) -> Result<Classification, ActuatorError> {
-    let target = argument(action, "target");
-    let (name, fields): (_, Vec<(&Value, Option<&str>)>) = match tool {
-        "type" => ("text", vec![(target, argument(action, "text").as_str())]),
-        "select_option" => match items(argument(action, "values")) {
-            [only] => ("values", vec![(target, only.as_str())]),
-            _ => ("values", vec![(target, None)]),
-        },
-        _ => {
-            let fields = items(argument(action, "fields")).iter();
-            let fields = fields.map(|field| (&field["target"], field["value"].as_str()));
-            ("fields", fields.collect())
-        }
-    };
-    let is_slow = argument(action, "slowly") == true;
-    let submits = argument(action, "submit") == true
-        || (is_slow && has_line_end(text(argument(action, "text"))));
-
+    let (name, fields) = inputs(tool, action);
+    let mut submits = argument(action, "submit") == true;
     let (mut state, mut is_secret, mut expected) = (String::new(), false, Vec::new());
-    for (target, value) in fields {
-        let Some(element) = Element::inspect(target.as_str(), server).await? else {
-            // It may be a password field that an earlier field of this call brings up.
-            is_secret = true;
-            expected.push(value.map(|value| element_has("", text(target), value)));
-            continue;
+    for (target, input) in fields {
+        let found = Inspection::of(Some(target), server).await?;
+        let element = found.element();
+        let keys_go_astray = matches!(input, Input::Keys(_)) && found.may(|e| !e.takes_keys);
+        let is_button = found.may(|element| element.submits);
+        submits |= match input {
+            Input::Keys(keys) => {
+                has_line_end(keys) || is_button || (keys_go_astray && keys.contains(' '))
+            }
+            // The server checks a box by clicking it.
+            Input::Check(_) => is_button,
+            _ => false,
         };
-        is_secret |= element.is_secret;
-        state += &element.identity;
-        call.resource.browser_domain = element.site();
-        // Keys go in at the caret, whose place is not known.
-        let value = value.filter(|_| !is_slow || element.value.is_empty());
-        expected.push(value.map(|value| filled(text(target), &element, value)));
+        // One that is missing may be a password field that an earlier field of this call brings up.
+        is_secret |= keys_go_astray || element.is_none_or(|element| element.is_secret);
+        if let Some(element) = element {
+            state += &element.identity;
+            call.resource.browser_domain = element.site();
+        }
+        expected.push(evidence::expect(target, element, input));
     }
     if submits {
         call.class = ActionClass::CommunicateExternal;
@@ -170,14 +163,35 @@ async fn fill(
     Ok(with_state(call, &state))
 }
 
-fn filled(target: &str, element: &Element, value: &str) -> crate::Result<ActionPostcondition> {
-    if element.is_secret {
-        element_has(PASSWORD, target, &salted(target, value))
-    } else {
-        element_has("", target, &element.value_after(value))
+/// The name of the argument that holds the values, and each target with its input.
+fn inputs<'a>(tool: &str, action: &'a Action) -> (&'static str, Vec<(&'a str, Input<'a>)>) {
+    let (target, typed) = (
+        text(argument(action, "target")),
+        text(argument(action, "text")),
+    );
+    match (tool, items(argument(action, "values"))) {
+        ("type", _) if argument(action, "slowly") == true => {
+            ("text", vec![(target, Input::Keys(typed))])
+        }
+        ("type", _) => ("text", vec![(target, Input::Fill(typed))]),
+        ("select_option", [only]) => (
+            "values",
+            vec![(target, Input::ChooseValueOrLabel(text(only)))],
+        ),
+        ("select_option", _) => ("values", vec![(target, Input::ChooseSeveral)]),
+        _ => {
+            let fields = items(argument(action, "fields"));
+            ("fields", fields.iter().map(form_input).collect())
+        }
     }
 }
 
-fn salted(target: &str, password: &str) -> String {
-    format!("deskgate\0{target}\0{password}")
+fn form_input(field: &Value) -> (&str, Input<'_>) {
+    let value = text(&field["value"]);
+    let input = match text(&field["type"]) {
+        "checkbox" | "radio" => Input::Check(value == "true"),
+        "combobox" => Input::ChooseLabel(value),
+        _ => Input::Fill(value),
+    };
+    (text(&field["target"]), input)
 }
