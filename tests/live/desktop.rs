@@ -1,5 +1,7 @@
 //! cua-driver and computer-use-mcp, on zenity's dialogs. What zenity prints is the last word.
 
+mod targets;
+
 use std::process::{Command, Stdio};
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 //! Every `get_window_state` voids the window's element tokens, so this profile never calls it. It
 //! reads with `list_windows` and `verify_state`, and learns the rest from the agent's own reads.
 
+mod batch;
 mod lookup;
 mod tokens;
 
@@ -12,7 +13,7 @@ use self::lookup::{Lookup, Selector};
 use self::tokens::{Token, Tokens};
 use super::vocabulary::{
     Classes, argument, cannot_read, class_in, element_has, has_line_end, is_among, is_enter, items,
-    mentions, sounds_secret, text, window_of, with_owner_as_state,
+    sounds_secret, text, window_of, with_owner_as_state,
 };
 use super::{Profile, Server, address, generic};
 use crate::contracts::{Action, ActionClass, Subject, WindowId};
@@ -56,9 +57,6 @@ const CLASSES: &Classes = &[
     ),
 ];
 
-/// The members by which a step of a batch names a target of its own.
-const TARGETS: &str = "pid window_id app window target element_token scope";
-
 #[derive(Default)]
 pub(super) struct CuaDriver {
     tokens: Tokens,
@@ -91,20 +89,21 @@ impl Profile for CuaDriver {
         if tool == "browser_navigate" {
             address::classify(action.text("url")?, &mut call);
         }
-        let steps = argument(action, "steps");
         let token = self.tokens.find(text(argument(action, "element_token")));
-        let window = match mentions(steps, TARGETS) {
-            true => None,
-            false => aim(action, token.as_ref(), &mut call, server).await?,
+        let window = match tool {
+            "run_steps" => None,
+            _ => aim(action, token.as_ref(), &mut call, server).await?,
         };
-        match (tool, window) {
-            ("type_text", Some(window)) => enter("text", action, window, token, call, server).await,
-            ("set_value", Some(window)) => {
-                enter("value", action, window, token, call, server).await
+        let is_at_password =
+            |token: &Token| token.selectors.iter().any(|s| sounds_secret(s.role()));
+        match tool {
+            "type_text" => enter("text", action, window, token, call, server).await,
+            "set_value" => enter("value", action, window, token, call, server).await,
+            "press_key" if !presses_enter(action) && token.as_ref().is_some_and(is_at_password) => {
+                Ok(call.secret("key"))
             }
-            ("run_steps", _) if enters_secret(steps, window, server).await? => {
-                Ok(call.secret("steps"))
-            }
+            "run_steps" => batch::steps(action, call, &self.tokens, server).await,
+            "parallel_mouse_drag" => batch::drags(action, call, &self.tokens, server).await,
             _ => Ok(call),
         }
         .map(|call| Some(with_owner_as_state(call)))
@@ -208,14 +207,14 @@ async fn aim(
     server: &Server,
 ) -> Result<Option<Window>, ActuatorError> {
     let target = argument(action, "target");
-    let on_desktop = argument(action, "scope") == "desktop" || target["kind"] == "desktop";
     let number = |name| target[name].as_u64().or(argument(action, name).as_u64());
     // An element is acted on where it is, whatever the other arguments claim.
     let (pid, id) = match token {
         Some(token) => (Some(token.window.pid.into()), Some(token.window.id)),
         None => (number("pid"), number("window_id")),
     };
-    if on_desktop || (pid, id) == (None, None) {
+    // Beside a window, `scope: "desktop"` only says how coordinates are meant.
+    if target["kind"] == "desktop" || (pid, id) == (None, None) {
         return Ok(None);
     }
     call.resource.target_window_id = id.map(WindowId::Number);
@@ -232,11 +231,15 @@ async fn aim(
 async fn enter(
     name: &str,
     action: &Action,
-    window: Window,
+    window: Option<Window>,
     token: Option<Token>,
     call: Classification,
     server: &Server,
 ) -> Result<Classification, ActuatorError> {
+    // Wherever the focus is, it may be in a password field.
+    let Some(window) = window.filter(|_| argument(action, "scope") != "desktop") else {
+        return Ok(call.secret(name));
+    };
     let (row, selectors) = token.map_or((None, Vec::new()), |t| (Some(t.row), t.selectors));
     let lookup = Lookup::ask(window, &selectors, server).await?;
     let element = row.and_then(|row| lookup.element(Some(row)));
@@ -257,24 +260,5 @@ async fn enter(
             call.expect(element_has(role, &format!("[{row}]"), action.text(name)?)?)
         }
         _ => call,
-    })
-}
-
-/// Whether a batch enters text, and either speaks of a password or works in a window with one.
-async fn enters_secret(
-    steps: &Value,
-    window: Option<Window>,
-    server: &Server,
-) -> Result<bool, ActuatorError> {
-    const ENTERING: &str = "type_text set_value";
-    let enters = |step: &Value| is_among(ENTERING, text(&step["tool"])) || mentions(step, ENTERING);
-    Ok(match window {
-        _ if !items(steps).iter().any(enters) => false,
-        _ if sounds_secret(&steps.to_string()) => true,
-        Some(window) => Lookup::ask(window, &[], server)
-            .await?
-            .may_be_password(None),
-        // Its steps go to windows that may not even be open yet.
-        None => true,
     })
 }
