@@ -15,11 +15,14 @@ pub(crate) fn require_runner() {
 }
 
 /// Every tool that a real server lists must be one that its profile knows, with a schema that can
-/// be enforced. An unknown tool would be classed by `[[tool]]`, here as `financial`.
+/// be enforced. Only for an unknown tool can a `[[tool]]` table lower the class.
 pub(crate) async fn assert_profile_is_complete(command: Command) {
-    let policy: PolicyFile = "[[tool]]\nname = '*'\nclass = 'financial'".parse().unwrap();
-    let server = McpActuator::builder(Connection::spawn(command).await.unwrap());
-    let server = server.tool_classes(&policy).build();
+    let policy: PolicyFile = "[[tool]]\nname = '*'\nclass = 'navigate'".parse().unwrap();
+    let connection = Connection::spawn(command).await.unwrap();
+    let server = McpActuator::builder(connection.clone()).build();
+    let with_table = McpActuator::builder(connection)
+        .tool_classes(&policy)
+        .build();
     let tools = server.tools().await.unwrap();
     assert!(!tools.is_empty());
     for tool in tools.iter() {
@@ -28,8 +31,15 @@ pub(crate) async fn assert_profile_is_complete(command: Command) {
         // Classifying sends none of these calls.
         let call = action(&tool.name, least(&schema));
         let class = server.classify(&call).await.map(|call| call.class);
+        if tool.name == "parallel_mouse_drag" {
+            // Its profile shows that it knows the tool by refusing the made-up windows.
+            assert!(class.unwrap_err().to_string().contains("cannot be told"));
+            continue;
+        }
         let class = class.unwrap_or_else(|error| panic!("{}: {error}", tool.name));
-        assert_ne!(class, ActionClass::Financial, "{}", tool.name);
+        let tabled = with_table.classify(&call).await.unwrap().class;
+        let unknown = (ActionClass::Destructive, ActionClass::Navigate);
+        assert_ne!((class, tabled), unknown, "{}", tool.name);
         let hint = tool
             .annotations
             .as_ref()
