@@ -82,6 +82,19 @@ fn split_at_first_missing(path: &Path) -> Option<(PathBuf, Components<'_>)> {
     Some((existing, rest))
 }
 
+/// Applies `..` to the text. One at the start is dropped: it leads from one unknown folder to another.
+pub(super) fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => drop(plain.pop()),
+            _ => plain.push(part),
+        }
+    }
+    plain
+}
+
 impl fmt::Debug for TouchedPath {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("TouchedPath").finish_non_exhaustive()

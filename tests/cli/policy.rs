@@ -70,6 +70,19 @@ fn explain_gives_the_gateways_decision_and_runs_nothing() {
 }
 
 #[test]
+fn no_path_rule_allows_the_files_of_a_server_that_is_said_to_be_elsewhere() {
+    let site = Site::with_policy("default = 'deny'\n[[rule]]\npath = './**'\ndecision = 'allow'");
+    let write = serde_json::json!({"path": "a.txt", "content": "x"});
+    let mut remote = site.files(&["--remote-files"]);
+    remote
+        .call("write_file", write.clone())
+        .fails_with("not performed");
+    site.files(&[])
+        .call("write_file", write)
+        .succeeds_with("verified");
+}
+
+#[test]
 fn help_has_examples_and_completions_have_the_commands() {
     let site = Site::new();
     assert_has(&site.run(&["--help"]), "Examples:");

@@ -63,12 +63,33 @@ async fn the_app_is_the_windows_owner_and_not_the_one_claimed() {
     let typing = json!({"text": "a", "target_window_id": 42, "target_app": "org.example.Notes"});
     let resource = desk.classify("type", typing).await.resource;
     assert_eq!(resource.target_app_id.unwrap().as_str(), "org.example.Form");
+}
 
-    let steps = json!([{"tool": "type", "args": {"target_app": "org.example.Bank"}}]);
-    let batch = desk
-        .classify("run_steps", json!({"steps": steps, "target_window_id": 42}))
-        .await;
-    assert_eq!(batch.resource, ActionResource::default());
+#[tokio::test]
+async fn a_batch_has_the_one_app_of_its_steps_or_is_refused() {
+    let scene = Scene::new();
+    let desk = scene.desk(&["zavora"]).await;
+    let app_of = async |targets: &[Value]| {
+        let step = |args| json!({"tool": "type", "args": args});
+        let steps = Vec::from_iter(targets.iter().map(step));
+        let batch = action("run_steps", json!({"steps": steps, "target_window_id": 42}));
+        let call = desk.server.classify(&batch).await;
+        call.map(|call| call.resource.target_app_id.unwrap().to_string())
+    };
+    let bank = json!({"target_app": "org.example.Bank"});
+    let (form, default) = (json!({"target_window_id": 42}), json!({}));
+    assert_eq!(
+        app_of(&[bank.clone(), bank.clone()]).await.unwrap(),
+        "org.example.Bank"
+    );
+    assert_eq!(
+        app_of(&[form.clone(), default.clone()]).await.unwrap(),
+        "org.example.Form"
+    );
+    for targets in [[bank, default], [form, json!({"target_title": "Pay"})]] {
+        let refusal = app_of(&targets).await.unwrap_err();
+        assert!(refusal.to_string().contains("split the batch"));
+    }
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::env;
 use std::path::{Component, Path, PathBuf};
 
+use crate::local::path::without_dots;
 use crate::local::{Classification, TouchedPath};
 
 pub(in crate::local) struct Exposure<'a> {
@@ -53,19 +54,6 @@ impl<'a> Exposure<'a> {
         self.places.iter().any(|place| reaches(place))
             || self.endings.iter().any(|ending| ends_with(file, ending))
     }
-}
-
-/// A `..` at the start is dropped, since it leads from one unknown folder to another.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir => drop(plain.pop()),
-            _ => plain.push(part),
-        }
-    }
-    plain
 }
 
 fn is_within(path: &Path, folder: &Path) -> bool {

@@ -9,6 +9,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::glob::{Glob, Reach, fold, is_literal};
 use crate::local::TouchedPath;
+use crate::local::path::without_dots;
 
 /// A path pattern, split where its wildcards begin.
 #[derive(Serialize)]
@@ -165,15 +166,4 @@ pub(super) fn spellings(path: &TouchedPath) -> impl Iterator<Item = String> {
     paths
         .chain(read.map(Cow::from))
         .map(|path| fold(&spell(&path)).into_owned())
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, part| {
-        if part == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(part);
-        }
-        plain
-    })
 }

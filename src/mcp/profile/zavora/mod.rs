@@ -5,14 +5,19 @@
 mod files;
 mod reads;
 
-use serde_json::Value;
+use std::collections::BTreeSet;
+
+use serde_json::{Map, Value};
 
 use super::vocabulary::{
     Classes, argument, class_in, element_has, has_line_end, is_among, is_enter, items, mentions,
     sounds_secret, text, with_owner_as_state,
 };
 use super::{Profile, Server, generic};
-use crate::contracts::{Action, ActionClass, ActionPostcondition, Expected, Subject};
+use crate::ComputerUseError;
+use crate::contracts::{
+    Action, ActionClass, ActionPostcondition, ActionResource, AppId, Expected, Subject,
+};
 use crate::local::{ActuatorError, Classification, Probe, Reading};
 use crate::runtime::View;
 
@@ -88,9 +93,11 @@ impl Profile for Zavora {
             _ => generic::classify(action, class, server),
         };
         let steps = argument(action, "steps");
-        let window = match mentions(steps, TARGETS) {
-            true => None,
-            false => aim(action, &mut call, server).await?,
+        let window = if mentions(steps, TARGETS) {
+            call.resource.target_app_id = Some(app_of_steps(action, server).await?);
+            None
+        } else {
+            aim(action.arguments(), &mut call.resource, server).await?
         };
         let call = match (tool, window) {
             ("write_clipboard", _) => {
@@ -125,25 +132,43 @@ impl Profile for Zavora {
 
 /// Names the app and window of a call. A window's real owner counts, and not the app claimed.
 async fn aim(
-    action: &Action,
-    call: &mut Classification,
+    arguments: &Map<String, Value>,
+    resource: &mut ActionResource,
     server: &Server,
 ) -> Result<Option<u64>, ActuatorError> {
-    let first = |names: [&str; 2]| names.into_iter().find_map(|n| action.arguments().get(n));
+    let first = |names: [&str; 2]| names.into_iter().find_map(|name| arguments.get(name));
     let Some(id) = first(["window_id", "target_window_id"]).and_then(Value::as_u64) else {
         // A title may find a window of any app.
-        if argument(action, "target_title").is_null() {
+        if arguments.get("target_title").is_none_or(Value::is_null) {
             let app = first(["bundle_id", "target_app"]).and_then(Value::as_str);
-            call.resource.target_app_id = app.map(Into::into);
+            resource.target_app_id = app.map(Into::into);
         }
         return Ok(None);
     };
-    call.resource.target_window_id = Some(id.into());
+    resource.target_window_id = Some(id.into());
     if let Some(window) = reads::window(id, server).await? {
-        call.resource.target_app_id = window["bundleId"].as_str().map(Into::into);
-        call.resource.process_id = window["pid"].as_u64().and_then(|pid| pid.try_into().ok());
+        resource.target_app_id = window["bundleId"].as_str().map(Into::into);
+        resource.process_id = window["pid"].as_u64().and_then(|pid| pid.try_into().ok());
     }
     Ok(Some(id))
+}
+
+/// The one app of a batch whose steps name targets, so that a rule for that app sees the batch.
+async fn app_of_steps(batch: &Action, server: &Server) -> Result<AppId, ActuatorError> {
+    let mut apps = BTreeSet::new();
+    for step in items(argument(batch, "steps")) {
+        let own = step["args"].as_object();
+        let own = own.filter(|_| mentions(&step["args"], TARGETS));
+        let mut resource = ActionResource::default();
+        aim(own.unwrap_or(batch.arguments()), &mut resource, server).await?;
+        apps.insert(resource.target_app_id);
+    }
+    let only = apps.pop_first().flatten().filter(|_| apps.is_empty());
+    only.ok_or_else(|| {
+        let reason = "may reach more than one app; split the batch by app, and name each step's \
+                      window by its id";
+        ActuatorError::refused(ComputerUseError::invalid("arguments.steps", reason))
+    })
 }
 
 /// A secret field never shows its value, so a call that fills one cannot be verified.
