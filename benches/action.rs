@@ -173,6 +173,10 @@ async fn main() -> Result<()> {
             nodes.collect(),
         ),
     ] {
+        // Keeps glibc from giving a copy's memory back to the system on one side and not the other.
+        let room = (screen.clone(), screen.clone());
+        let _above_it = black_box(screen.clone());
+        drop(room);
         let runtime = Instant { screen };
         let governor = Governor::open(runtime.clone(), identity.clone()).await?;
         let bare = async || {

@@ -1,5 +1,8 @@
 //! Asks the actuator what an action would do, and the policy whether it may.
 
+use std::cell::LazyCell;
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::Shared;
@@ -72,18 +75,13 @@ impl<A: Actuator> Shared<A> {
 
     /// No policy can let an action change the policy file, or read or change the store.
     fn self_protection(&self, classification: &Classification) -> Option<Ruling> {
+        // Resolving paths takes system calls, and there may be no file to protect.
+        let exposure = LazyCell::new(|| Exposure::of(classification));
+        let is_exposed = |file: &Path| exposure.includes(file);
+        let is_policy_file =
+            |file: &TouchedPath| is_exposed(file.given()) || is_exposed(file.as_path());
         let is_mutation = classification.class.is_mutation();
-        let exposure = Exposure::of(classification);
-        let is_policy_file = |file: &TouchedPath| {
-            exposure.includes(file.given()) || exposure.includes(file.as_path())
-        };
-        if self
-            .books
-            .store
-            .files()
-            .iter()
-            .any(|file| exposure.includes(file))
-        {
+        if self.books.store.files().iter().any(|file| is_exposed(file)) {
             Some(Ruling::deny("it touches deskgate's own store"))
         } else if is_mutation && self.policy_file.as_ref().is_some_and(is_policy_file) {
             Some(Ruling::deny("it would change the policy file"))
