@@ -49,7 +49,11 @@ fn a_runtime_that_enforces_nothing_fails_every_check_of_enforcement() {
         found.passed,
         ["performs_only_on_execute", "releases_twice_without_error"]
     );
-    assert_eq!((found.failed.len(), found.skipped.len()), (9, 0), "{found}");
+    assert_eq!(
+        (found.failed.len(), found.skipped.len()),
+        (10, 0),
+        "{found}"
+    );
 }
 
 #[cfg(feature = "local")]
@@ -117,7 +121,7 @@ mod local_runtime {
 
     async fn assert_conforms(runtime: LocalRuntime<Counter>, fixture: Supervised) {
         let found = check_runtime(runtime, &fixture).await;
-        assert_eq!(found.passed.len(), 11, "{found}");
+        assert_eq!(found.passed.len(), 12, "{found}");
     }
 
     #[tokio::test]

@@ -77,10 +77,15 @@ impl<R: ComputerUseRuntime, F: Fixture> Trial<'_, R, F> {
     pub(super) async fn replays_a_finished_action(&self) -> Checked {
         let action = self.allowed();
         let first = finish(self.leased(action.clone()).await?).await?;
-        let again = async { Checked::Ok(finish(self.leased(action).await?).await?) };
-        let second = self.performing(0, again).await??;
-        let is_same = first.receipt().receipt_id == second.receipt().receipt_id;
-        require(is_same, "the second run got another receipt")
+        let replay = async || {
+            let again = async { Checked::Ok(finish(self.leased(action.clone()).await?).await?) };
+            let later = self.performing(0, again).await??;
+            let is_same = first.receipt().receipt_id == later.receipt().receipt_id;
+            require(is_same, "a later run got another receipt")
+        };
+        replay().await?;
+        let _ = finish(self.leased(self.allowed()).await?).await?;
+        replay().await
     }
 
     pub(super) async fn refuses_other_work_under_a_used_id(&self) -> Checked {
@@ -108,19 +113,25 @@ impl<R: ComputerUseRuntime, F: Fixture> Trial<'_, R, F> {
     }
 
     pub(super) async fn releases_twice_without_error(&self) -> Checked {
-        let (runtime, leased) = (&self.shared.runtime, self.leased(self.allowed()).await?);
+        let leased = self.leased(self.allowed()).await?;
         self.release_behind_its_back(&leased).await?;
-        if let Some(reservation) = leased.reservation() {
-            let identity = self.governor.identity();
-            runtime.release_target(identity, reservation).await?;
-        }
         Ok(leased.release().await?)
     }
 
     pub(super) async fn refuses_a_released_lease(&self) -> Checked {
         let leased = self.leased(self.allowed()).await?;
-        self.release_behind_its_back(&leased).await?;
+        self.release_lease_behind_its_back(&leased).await?;
         self.refuses(finish(leased)).await
+    }
+
+    pub(super) async fn tells_an_old_lease_from_the_current_one(&self) -> Checked {
+        let old = self.leased(self.allowed()).await?;
+        self.release_behind_its_back(&old).await?;
+        let current = self.leased(self.allowed()).await?;
+        // This releases the old one again, which must leave the current one held.
+        self.refuses(finish(old)).await?;
+        let _ = self.performing(1, finish(current)).await??;
+        Ok(())
     }
 
     pub(super) async fn refuses_a_forged_approval(&self) -> Checked {
@@ -232,6 +243,15 @@ impl<'a, R: ComputerUseRuntime, F: Fixture> Trial<'a, R, F> {
     }
 
     async fn release_behind_its_back(&self, leased: &Leased) -> Checked {
+        self.release_lease_behind_its_back(leased).await?;
+        if let Some(reservation) = leased.reservation() {
+            let (runtime, identity) = (&self.shared.runtime, self.governor.identity());
+            runtime.release_target(identity, reservation).await?;
+        }
+        Ok(())
+    }
+
+    async fn release_lease_behind_its_back(&self, leased: &Leased) -> Checked {
         let not_a_mutation = || Shortfall::Seen("the action is not a mutation".to_owned());
         let lease = leased.lease().ok_or_else(not_a_mutation)?;
         Ok(self.shared.runtime.release_lease(lease).await?)

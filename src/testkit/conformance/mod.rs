@@ -114,6 +114,7 @@ pub async fn check_runtime(
         has_one_writer_at_a_time,
         releases_twice_without_error,
         refuses_a_released_lease,
+        tells_an_old_lease_from_the_current_one,
         refuses_a_forged_approval,
         spends_an_approval_on_its_own_action,
         refuses_a_changed_checkpoint,
