@@ -153,11 +153,17 @@ impl Unreadable {
             _version: IgnoredAny,
             id: RequestId,
             method: Option<IgnoredAny>,
+            #[serde(alias = "error")]
+            result: Option<IgnoredAny>,
         }
         // Python writes these, though JSON has no such numbers.
         let lenient = String::from_utf8_lossy(line);
         let lenient = lenient.replace("NaN", "0").replace("Infinity", "0");
-        let Head { id, method, .. } = from_json(&lenient).ok()?;
+        let Head {
+            id, method, result, ..
+        } = from_json(&lenient).ok()?;
+        // Taking a stray line for the reply would free the lease of a call that still runs.
+        method.or(result)?;
         let cause = match str::from_utf8(line).map(from_json::<Value>) {
             Err(_) => "it is not UTF-8".to_owned(),
             Ok(Err(error)) => error.to_string(),

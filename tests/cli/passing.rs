@@ -170,3 +170,20 @@ fn no_call_can_change_the_policy_or_the_store() {
     }
     assert_eq!(site.read("policy.toml").unwrap(), ALLOW);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_call_that_names_the_home_folder_is_asked_about_and_not_refused() {
+    let site = Site::with_policy(ALLOW);
+    let mut command = site.scripted_command(crate::NO_WAIT);
+    command.env("HOME", site.path("."));
+    let mut gateway = Client::start(command);
+    let id = gateway.call("effect", json!({"path": "~"})).request();
+    site.run(&["approve", &id]);
+    gateway
+        .call("effect", json!({"path": "~"}))
+        .succeeds_with("performed");
+    gateway
+        .call("effect", json!({"path": "~/store"}))
+        .fails_with("own store");
+}

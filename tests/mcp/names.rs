@@ -22,7 +22,8 @@ async fn secrets_are_found_by_name_whatever_their_type_or_depth() {
         assert!(is_secret(json!({name: "a"})).await, "{name}");
     }
     let harmless = "element_token nextPageToken pagetoken continuation_token progressToken \
-        sync_token max_tokens token_type key value bypass";
+        sync_token max_tokens token_type key value bypass skipToken startingToken after_token \
+        nextLinkToken max_output_token max_secrets";
     for name in harmless.split(' ') {
         assert!(!is_secret(json!({name: "a"})).await, "{name}");
     }
@@ -77,7 +78,8 @@ async fn paths_and_outputs_are_told_by_whole_words() {
             Observe,
         ),
         (
-            "outfile outputpath OUT_DIR saveToFile PDFOutputPath stdout_file dst",
+            "outfile outputpath OUT_DIR saveToFile PDFOutputPath stdout_file dst outfile_path \
+             outputfileName savefile_path autosave_path destdir_path",
             1,
             Destructive,
         ),

@@ -4,7 +4,7 @@
 
 use std::fs;
 
-use deskgate::contracts::Decision;
+use deskgate::contracts::Decision::{self, Allow, Confirm, Deny};
 use deskgate::local::PolicyFile;
 use deskgate::mcp::McpActuator;
 use deskgate::mcp::profile::Files;
@@ -14,8 +14,8 @@ use serde_json::json;
 use crate::desk::action;
 use crate::support::Scene;
 
-/// Whether `effect`, or the observation `echo`, is refused for each path.
-async fn assert_refusals(scene: &Scene, cases: &[(&str, &str, bool)]) {
+/// What is decided of `effect`, or the observation `echo`, for each path.
+async fn assert_decisions(scene: &Scene, cases: &[(&str, &str, Decision)]) {
     let file = scene.path("home/conf/policy.toml");
     fs::create_dir_all(scene.path("home/conf")).unwrap();
     fs::write(
@@ -32,28 +32,28 @@ async fn assert_refusals(scene: &Scene, cases: &[(&str, &str, bool)]) {
         .unwrap();
     let identity = Identity::new("user", "session").scope(Scope::Background);
     let governor = Governor::open(runtime, identity).await.unwrap();
-    for &(tool, path, is_refused) in cases {
+    for &(tool, path, expected) in cases {
         let preview = governor.preview(action(tool, json!({"path": path}))).await;
         let decision = preview.unwrap().policy().decision;
-        assert_eq!(decision == Decision::Deny, is_refused, "{tool} {path}");
+        assert_eq!(decision, expected, "{tool} {path}");
     }
 }
 
 #[tokio::test]
 async fn a_path_that_ends_as_a_protected_file_does_is_refused() {
     let cases = [
-        ("effect", "~/conf/policy.toml", true),
-        ("effect", "./Policy.toml", true),
-        ("effect", "../conf/other/../policy.toml", true),
-        ("echo", "~/kept/store.db", true),
-        ("echo", "kept/store.db-wal", true),
-        ("echo", "~/conf/policy.toml", false),
-        ("effect", "other/policy.toml", false),
-        ("effect", "/conf/policy.toml", false),
-        ("effect", "conf", false),
-        ("effect", ".", false),
+        ("effect", "~/conf/policy.toml", Deny),
+        ("effect", "./Policy.toml", Deny),
+        ("effect", "../conf/other/../policy.toml", Deny),
+        ("echo", "~/kept/store.db", Deny),
+        ("echo", "kept/store.db-wal", Deny),
+        ("echo", "~/conf/policy.toml", Allow),
+        ("effect", "other/policy.toml", Allow),
+        ("effect", "/conf/policy.toml", Allow),
+        ("effect", "conf", Allow),
+        ("effect", ".", Allow),
     ];
-    assert_refusals(&Scene::new(), &cases).await;
+    assert_decisions(&Scene::new(), &cases).await;
 }
 
 #[cfg(unix)]
@@ -65,8 +65,8 @@ async fn an_unresolved_path_is_also_followed_on_this_machine() {
     let up = "../".repeat(std::env::home_dir().unwrap().components().count());
     let from_home = format!("~/{up}.{}", scene.path("home/conf").display());
     let cases = [
-        ("effect", linked.to_str().unwrap(), true),
-        ("effect", &from_home, true),
+        ("effect", linked.to_str().unwrap(), Deny),
+        ("effect", &from_home, Confirm),
     ];
-    assert_refusals(&scene, &cases).await;
+    assert_decisions(&scene, &cases).await;
 }

@@ -9,7 +9,7 @@
 //! | `reject` | answers with a JSON-RPC error, repeating its arguments |
 //! | `progress` | reports `steps` steps and answers |
 //! | `reply` | answers with its argument `result`, whatever that is |
-//! | `garble` | answers with its argument `result`, taken for JSON text and written as Latin-1 |
+//! | `garble` | prints a line that is no reply, and answers with its argument `result`, taken for JSON text and written as Latin-1 |
 //! | `add_tool` | adds the tool `name`, which acts as `effect`, and says so unless `quietly` |
 //!
 //! | Tool | Changes nothing, and answers with |
@@ -53,6 +53,10 @@ impl Scripted {
             "fail" => return Some(wire::error(complaint())),
             "reply" => return Some(call.arguments["result"].clone()),
             "garble" => {
+                println!(
+                    "{}",
+                    json!({"jsonrpc": "2.0", "id": call.id, "level": "info"})
+                );
                 wire::respond_in_latin_1(&call.id, call.text("result"));
                 return None;
             }

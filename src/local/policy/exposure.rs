@@ -7,8 +7,19 @@ use std::path::{Component, Path, PathBuf};
 use crate::local::path::without_dots;
 use crate::local::{Classification, TouchedPath};
 
+/// How near an action comes to a file.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::local) enum Reach {
+    None,
+    /// A mutation names a folder that holds it, but which ordinary calls name too: the home
+    /// folder, one above that, or one that is probably another machine's.
+    Remotely,
+    Directly,
+}
+
 pub(in crate::local) struct Exposure<'a> {
-    places: Vec<Cow<'a, Path>>,
+    /// Each with whether it is known to be on this machine.
+    places: Vec<(Cow<'a, Path>, bool)>,
     /// The ends of the paths whose start is not known.
     endings: Vec<PathBuf>,
     /// A mutation may move or delete a folder, with all that is in it.
@@ -23,9 +34,13 @@ impl<'a> Exposure<'a> {
             is_mutation: classification.class.is_mutation(),
         };
         for path in &classification.paths {
-            exposure.places.push(path.given().into());
             match path.resolved() {
-                Some(resolved) => exposure.places.push(resolved.into()),
+                Some(resolved) => {
+                    let places = [path.given(), resolved];
+                    exposure
+                        .places
+                        .extend(places.map(|place| (place.into(), true)));
+                }
                 None => exposure.add_unresolved(path.given()),
             }
         }
@@ -44,15 +59,27 @@ impl<'a> Exposure<'a> {
         for path in [without_dots(&path), path].map(TouchedPath::resolve) {
             let places = [path.given(), path.as_path()];
             self.places
-                .extend(places.map(|place| place.to_owned().into()));
+                .extend(places.map(|place| (place.to_owned().into(), false)));
         }
     }
 
-    pub(in crate::local) fn includes(&self, file: &Path) -> bool {
-        let reaches =
-            |place: &Path| is_within(place, file) || (self.is_mutation && is_within(file, place));
-        self.places.iter().any(|place| reaches(place))
-            || self.endings.iter().any(|ending| ends_with(file, ending))
+    pub(in crate::local) fn reach(&self, file: &Path) -> Reach {
+        if self.endings.iter().any(|ending| ends_with(file, ending)) {
+            return Reach::Directly;
+        }
+        let holds_home = |place| env::home_dir().is_some_and(|home| is_within(&home, place));
+        let reaches = self.places.iter().map(|(place, is_local)| {
+            if is_within(place, file) {
+                Reach::Directly
+            } else if !self.is_mutation || !is_within(file, place) {
+                Reach::None
+            } else if *is_local && !holds_home(place) {
+                Reach::Directly
+            } else {
+                Reach::Remotely
+            }
+        });
+        reaches.max().unwrap_or(Reach::None)
     }
 }
 

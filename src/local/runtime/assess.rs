@@ -1,7 +1,6 @@
 //! Asks the actuator what an action would do, and the policy whether it may.
 
 use std::cell::LazyCell;
-use std::path::Path;
 
 use serde_json::Value;
 
@@ -9,7 +8,7 @@ use super::Shared;
 use crate::contracts::{
     Action, ActionClass, ActionPostcondition, Decision, Identity, PolicyDecision, Subject, WindowId,
 };
-use crate::local::policy::exposure::Exposure;
+use crate::local::policy::exposure::{Exposure, Reach};
 use crate::local::record::{Footprint, Sighting, TargetState};
 use crate::local::rules::Assessment;
 use crate::local::{Actuator, ActuatorError, Classification, Proposal, Ruling, TouchedPath};
@@ -22,9 +21,7 @@ impl<A: Actuator> Shared<A> {
         check_claims(action, &classification)?;
 
         let proposal = Proposal::new(identity, action, &classification);
-        let ruling = self
-            .self_protection(&classification)
-            .unwrap_or_else(|| proposal.ruling(&*self.policy));
+        let ruling = self.protecting_own_files(&classification, proposal.ruling(&*self.policy));
         let mut policy = PolicyDecision::new(ruling.decision(), self.policy_digest.clone());
         policy.reasons.push(ruling.reason().to_owned());
         let is_harmless = !proposal.is_untrusted() && !proposal.touches_secret();
@@ -74,19 +71,24 @@ impl<A: Actuator> Shared<A> {
     }
 
     /// No policy can let an action change the policy file, or read or change the store.
-    fn self_protection(&self, classification: &Classification) -> Option<Ruling> {
+    fn protecting_own_files(&self, classification: &Classification, ruling: Ruling) -> Ruling {
         // Resolving paths takes system calls, and there may be no file to protect.
         let exposure = LazyCell::new(|| Exposure::of(classification));
-        let is_exposed = |file: &Path| exposure.includes(file);
-        let is_policy_file =
-            |file: &TouchedPath| is_exposed(file.given()) || is_exposed(file.as_path());
-        let is_mutation = classification.class.is_mutation();
-        if self.books.store.files().iter().any(|file| is_exposed(file)) {
-            Some(Ruling::deny("it touches deskgate's own store"))
-        } else if is_mutation && self.policy_file.as_ref().is_some_and(is_policy_file) {
-            Some(Ruling::deny("it would change the policy file"))
-        } else {
-            None
+        let store = self.books.store.files().iter();
+        let store = store.map(|file| exposure.reach(file)).max();
+        let policy = (self.policy_file.iter())
+            .filter(|_| classification.class.is_mutation())
+            .flat_map(|file| [file.given(), file.as_path()]);
+        let policy = policy.map(|file| exposure.reach(file)).max();
+        match (store, policy) {
+            (Some(Reach::Directly), _) => Ruling::deny("it touches deskgate's own store"),
+            (_, Some(Reach::Directly)) => Ruling::deny("it would change the policy file"),
+            (Some(Reach::Remotely), _) | (_, Some(Reach::Remotely))
+                if ruling.decision() == Decision::Allow =>
+            {
+                Ruling::confirm("it names a folder that may hold deskgate's store or policy file")
+            }
+            _ => ruling,
         }
     }
 }

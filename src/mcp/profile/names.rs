@@ -19,9 +19,11 @@ const SECRET_WORDS: &str = "cvc cvv otp pass totp";
 /// After a secret's name, these still mean the secret.
 const SECRET_FOLLOWERS: &str = "again confirm confirmation value";
 /// A token that is described by these alone marks a place or a request, and opens nothing.
-const HARMLESS_TOKENS: &str = "cancel cancellation change continuation continue cursor delta \
-    element end from idempotency max next page pagination paging prev previous progress resume \
-    resumption start stop sync to";
+const HARMLESS_TOKENS: &str = "after before cancel cancellation change continuation continue \
+    cursor delta element end ending from idempotency link next page pagination paging prev \
+    previous progress resume resumption skip start starting stop sync to";
+/// A name that starts with one of these counts things, and holds none.
+const QUANTITIES: &str = "max min num";
 
 /// The words of a name, in lower case. `outputDir2`, `OUTPUT_DIR` and `output-dir` have the same.
 pub(super) struct Name(Vec<String>);
@@ -60,12 +62,13 @@ impl Name {
     /// Of a path: whether the tool writes there.
     pub(super) fn is_output(&self) -> bool {
         // Where words are run together, as in `logoutfile`, their bounds cannot be told.
-        let run_in = before_ending(self.last(), PATH_ENDINGS).unwrap_or_default();
+        let is_run_in = |word: &str| {
+            let start = before_ending(word, PATH_ENDINGS).unwrap_or_default();
+            let mut outputs = OUTPUT_WORDS.split_ascii_whitespace();
+            outputs.any(|output| start.contains(output)) || word.ends_with("save")
+        };
         self.0.concat() == "filename"
-            || self.0.iter().any(|word| is_among(OUTPUT_WORDS, word))
-            || OUTPUT_WORDS
-                .split_ascii_whitespace()
-                .any(|word| run_in.contains(word))
+            || (self.0.iter()).any(|word| is_among(OUTPUT_WORDS, word) || is_run_in(word))
     }
 
     /// Whether, in the description of a file, it is the member that says which file.
@@ -74,6 +77,13 @@ impl Name {
     }
 
     pub(super) fn is_secret(&self) -> bool {
+        if self
+            .0
+            .first()
+            .is_some_and(|word| is_among(QUANTITIES, word))
+        {
+            return false;
+        }
         let last = self
             .0
             .iter()
