@@ -7,7 +7,7 @@ use deskgate::contracts::ActionClass::{CommunicateExternal, EditReversible, Navi
 use serde_json::{Value, json};
 
 use super::open;
-use crate::desk::{Desk, Folder};
+use crate::desk::{Desk, Folder, said};
 use crate::page::Page;
 
 const NESTED: &str = r#"<!doctype html><meta charset="utf-8">
@@ -55,14 +55,22 @@ async fn assert_submits(desk: &Desk, page: &Page, tool: &str, arguments: Value) 
     };
     let arrived = tokio::time::timeout(Duration::from_secs(30), arrives).await;
     assert!(arrived.is_ok(), "{arguments} posted nothing");
-    perform(desk, "browser_navigate", json!({"url": page.url})).await;
+    // In the same tab, the form's own navigation could interrupt this one.
+    perform(
+        desk,
+        "browser_tabs",
+        json!({"action": "new", "url": page.url}),
+    )
+    .await;
 }
 
 async fn perform(desk: &Desk, tool: &str, arguments: Value) {
+    let report = desk.run(tool, arguments).await;
     assert_eq!(
-        desk.run(tool, arguments).await.effect(),
+        report.effect(),
         Effect::Performed,
-        "{tool}"
+        "{tool}: {}",
+        said(&report)
     );
 }
 
