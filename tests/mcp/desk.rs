@@ -132,7 +132,10 @@ impl Trace {
     pub(crate) fn capture(&self) -> impl Sized + use<> {
         let sink = self.clone();
         let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
-        tracing::subscriber::set_default(subscriber.with_writer(move || sink.clone()).finish())
+        let subscriber = subscriber.with_writer(move || sink.clone()).finish();
+        // With only one subscriber, `tracing` lets another test's thread cache "nobody listens".
+        let second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
+        (tracing::subscriber::set_default(subscriber), second)
     }
 
     pub(crate) fn text(&self) -> String {
