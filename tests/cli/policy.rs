@@ -62,6 +62,12 @@ fn explain_gives_the_gateways_decision_and_runs_nothing() {
         &explain(r#"{"path": "policy.toml", "content": ""}"#),
         "decision  deny",
     );
+    for path in ["store/store.db", "store/store.db-wal", "store"] {
+        assert_has(
+            &explain(&format!(r#"{{"path": "{path}", "content": ""}}"#)),
+            "decision  deny\nbecause   it touches deskgate's own store",
+        );
+    }
     assert_eq!((site.read("a"), site.read("store/store.db")), (None, None));
     assert_has(
         &site.refuse(&["policy", "explain", "echo", "[]", "--", SERVER]),

@@ -64,7 +64,7 @@ async fn run(Arguments { store, command }: Arguments) -> Result {
         }
         Command::Policy(PolicyCommand::Init { server }) => policy::init(&server).await,
         Command::Policy(PolicyCommand::Check { file }) => policy::check(&file),
-        Command::Policy(PolicyCommand::Explain(call)) => policy::explain(&call).await,
+        Command::Policy(PolicyCommand::Explain(call)) => policy::explain(&store, &call).await,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "deskgate", &mut script);

@@ -12,7 +12,7 @@ use deskgate::{Action, Actuator, Governor, Identity, LocalRuntime, Scope};
 use crate::arguments::{ServerOptions, TrialCall};
 use crate::child::with_server;
 use crate::failure::{Failure, Result};
-use crate::store::{expand_home, user};
+use crate::store::{Store, expand_home, user};
 use crate::style::{BAD, GOOD, NOTE, counted, say, shown};
 
 const PREAMBLE: &str = r#"# A draft. As it stands, it asks about every mutation.
@@ -92,20 +92,28 @@ pub(crate) fn check(file: &Path) -> Result {
     Ok(())
 }
 
-pub(crate) async fn explain(call: &TrialCall) -> Result {
+pub(crate) async fn explain(store: &Store, call: &TrialCall) -> Result {
     let policy = load_policy(call.policy.as_deref())?;
     let arguments = from_json(&call.arguments).map_err(|_| {
         Failure::Said(r#"the arguments must be a JSON object, such as '{"path": "a.txt"}'"#.into())
     })?;
     let action = Action::builder(&*call.tool).arguments(arguments).build()?;
-    let explain = async |server: &McpActuator| explain_on(server, policy.clone(), action).await;
+    let store = store.path()?;
+    let explain =
+        async |server: &McpActuator| explain_on(server, policy.clone(), store, action).await;
     let explained = with_server(&call.server, &policy, explain).await?;
     explained.ok_or_else(Failure::interrupted)
 }
 
 /// Previews the call on a runtime of its own, so that the answer is the gateway's and nothing is kept.
-async fn explain_on(server: &McpActuator, policy: PolicyFile, action: Action) -> Result {
-    let (runtime, _) = LocalRuntime::in_memory(server.clone(), policy);
+async fn explain_on(
+    server: &McpActuator,
+    policy: PolicyFile,
+    store: &Path,
+    action: Action,
+) -> Result {
+    let runtime = LocalRuntime::builder(server.clone(), policy);
+    let (runtime, _) = runtime.protect_store(store).in_memory();
     let identity = Identity::new(user(), "explain").scope(Scope::Background);
     let governor = Governor::open(runtime, identity).await?;
     let preview = governor.preview(action.clone()).await?;

@@ -1,4 +1,5 @@
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::{LocalRuntime, Shared};
@@ -14,6 +15,7 @@ pub struct LocalRuntimeBuilder<A> {
     policy: Box<dyn Policy>,
     limits: Limits,
     clock: Arc<dyn Clock>,
+    store_files: Vec<PathBuf>,
 }
 
 impl<A: Actuator> LocalRuntimeBuilder<A> {
@@ -23,6 +25,7 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
             policy,
             limits: Limits::default(),
             clock: Arc::new(SystemClock),
+            store_files: Vec::new(),
         }
     }
 
@@ -39,6 +42,15 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
         }
     }
 
+    /// Keeps actions away from another runtime's SQLite store, as from this one's own. That store
+    /// is not opened, and need not exist yet.
+    #[cfg(feature = "sqlite")]
+    pub fn protect_store(mut self, path: impl AsRef<Path>) -> Self {
+        let files = crate::local::store::with_companions(locate(path.as_ref()).as_path());
+        self.store_files.extend(files);
+        self
+    }
+
     /// As [`LocalRuntime::in_memory`].
     pub fn in_memory(self) -> (LocalRuntime<A>, Supervisor) {
         self.on(Store::in_memory())
@@ -52,7 +64,7 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
     #[cfg(feature = "sqlite")]
     pub async fn open(
         self,
-        path: impl AsRef<std::path::Path>,
+        path: impl AsRef<Path>,
     ) -> crate::Result<(LocalRuntime<A>, Supervisor)> {
         Ok(self.on(Store::open(path.as_ref()).await?))
     }
@@ -63,25 +75,29 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
             policy,
             limits,
             clock,
+            mut store_files,
         } = self;
+        store_files.extend_from_slice(store.files());
         let books = Books {
             store: Arc::new(store),
             clock,
         };
-        let policy_file = policy
-            .source()
-            .map(|path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned()));
         let shared = Shared {
             backend: actuator.backend().into(),
             actuator,
             policy_digest: policy.digest(),
-            policy_file: policy_file.map(TouchedPath::resolve),
+            policy_file: policy.source().map(locate),
+            store_files,
             policy,
             limits,
             books: books.clone(),
         };
         (LocalRuntime(Arc::new(shared)), Supervisor::new(books))
     }
+}
+
+fn locate(path: &Path) -> TouchedPath {
+    TouchedPath::resolve(std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
 }
 
 impl<A> fmt::Debug for LocalRuntimeBuilder<A> {

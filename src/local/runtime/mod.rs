@@ -8,6 +8,7 @@ mod read_back;
 
 use std::fmt;
 use std::ops::ControlFlow::{Break, Continue};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -40,6 +41,7 @@ struct Shared<A> {
     policy: Box<dyn Policy>,
     policy_digest: PolicyDigest,
     policy_file: Option<TouchedPath>,
+    store_files: Vec<PathBuf>,
     limits: Limits,
     books: Books,
 }

@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 pub(crate) use in_use::open_unless_store;
+#[cfg(feature = "sqlite")]
+pub(super) use sqlite::with_companions;
 pub(super) use watch::{Listener, Topic, Watchers};
 
 use super::audit::Head;

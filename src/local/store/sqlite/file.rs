@@ -64,7 +64,7 @@ pub(super) fn open(path: &Path) -> OpenResult<(Connection, PathBuf)> {
     Ok((connection, path))
 }
 
-pub(super) fn with_companions(path: &Path) -> Vec<PathBuf> {
+pub(in crate::local) fn with_companions(path: &Path) -> Vec<PathBuf> {
     ["", "-wal", "-shm", "-journal", OWNERS_SUFFIX]
         .map(|suffix| companion(path, suffix))
         .into()

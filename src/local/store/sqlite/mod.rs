@@ -16,6 +16,7 @@ use tokio::sync::oneshot;
 
 use super::{Survives, Tables, Topic, Watchers};
 use crate::{ComputerUseError, Result};
+pub(in crate::local) use file::with_companions;
 use tables::Database;
 
 /// SQLite announces no commits, so the thread looks for those of other processes while anyone
@@ -40,7 +41,7 @@ impl Sqlite {
         let path = path.to_owned();
         let work = move || match Database::open(&path) {
             Ok(database) => {
-                let _ = reply.send(Ok(file::with_companions(database.path())));
+                let _ = reply.send(Ok(with_companions(database.path())));
                 serve(database, &queue);
             }
             Err(cause) => {
