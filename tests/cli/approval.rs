@@ -222,20 +222,3 @@ fn a_stop_closes_requests_and_refuses_calls_until_resumed() {
         .succeeds_with("performed");
     assert_has(&site.run(&["resume"]), "Nothing was stopped");
 }
-
-#[cfg(target_os = "linux")]
-#[test]
-fn the_default_store_is_in_the_data_folder_and_private() {
-    use std::os::unix::fs::PermissionsExt;
-    let site = Site::new();
-    let mut command = site.command(&["status"]);
-    command
-        .env_remove("DESKGATE_STORE")
-        .env("XDG_DATA_HOME", site.path("data"));
-    let store = site.path("data/deskgate/store.db");
-    assert_has(&crate::support::finish(&mut command, "").stdout, &store);
-    assert_eq!(
-        std::fs::metadata(store).unwrap().permissions().mode() & 0o077,
-        0
-    );
-}

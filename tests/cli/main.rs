@@ -9,6 +9,7 @@ mod passing;
 mod policy;
 mod queueing;
 mod review;
+mod store;
 mod support;
 
 use std::process::Command;

@@ -13,7 +13,7 @@ use crate::store::Store;
 use crate::style::{GOOD, counted, say, shown};
 
 pub(crate) async fn export(store: &Store) -> Result {
-    let supervisor = store.existing("command").await?;
+    let supervisor = store.existing().await?;
     let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
     let is_on_screen = io::stdout().is_terminal();
     let mut progress = Progress::new("exported");
@@ -52,7 +52,7 @@ pub(crate) async fn verify(store: &Store, file: Option<&Path>, noted: Option<Hea
         }
     } else {
         let each = |line: &str| verifier.line(line).map(|()| evaluate(line));
-        store.existing("command").await?.read_audit(each).await?;
+        store.existing().await?.read_audit(each).await?;
     }
     let (head, entries) = (verifier.finish()?, progress.entries);
     drop(progress);

@@ -4,18 +4,14 @@ use deskgate::contracts::RequestId;
 use deskgate::local::{ActionSummary, Resolution};
 
 use crate::failure::{Failure, Result};
-use crate::store::Store;
+use crate::store::{CHANNEL, Store};
 use crate::style::{BAD, GOOD, counted, say};
 
 pub(crate) async fn stop(store: &Store) -> Result {
-    let is_new = !store.path()?.exists();
-    let supervisor = store.supervisor("command").await?;
+    let supervisor = store.existing_or_new(CHANNEL).await?;
     supervisor.emergency_stop().await?;
     let (name, running) = (store.name()?, supervisor.status().await?.running);
     say!("Stopped: nothing more runs through {name} until `deskgate resume`.");
-    if is_new {
-        say!("{BAD}That store is new, so no running gateway uses it.{BAD:#} Check --store.");
-    }
     if !running.is_empty() {
         say!("Already running, and not called back:");
     }
@@ -23,7 +19,7 @@ pub(crate) async fn stop(store: &Store) -> Result {
 }
 
 pub(crate) async fn resume(store: &Store) -> Result {
-    let supervisor = store.supervisor("command").await?;
+    let supervisor = store.existing().await?;
     let mut was_stopped = supervisor.lift_emergency_stop().await?;
     for session in supervisor.status().await?.halted_sessions.keys() {
         was_stopped |= supervisor.resume(session).await?;
@@ -37,8 +33,12 @@ pub(crate) async fn resume(store: &Store) -> Result {
 }
 
 pub(crate) async fn status(store: &Store) -> Result {
-    let status = store.supervisor("command").await?.status().await?;
     say!("store       {}", store.name()?);
+    let Some(supervisor) = store.if_any().await? else {
+        say!("state       absent; a gateway makes it when it starts");
+        return Ok(());
+    };
+    let status = supervisor.status().await?;
     if status.emergency_stop {
         say!("state       {BAD}stopped{BAD:#}; `deskgate resume` lifts that");
     } else {
@@ -75,7 +75,7 @@ fn list(actions: &[ActionSummary]) -> Result {
 }
 
 pub(crate) async fn resolve(store: &Store, id: &RequestId, resolution: Resolution) -> Result {
-    let supervisor = store.supervisor("command").await?;
+    let supervisor = store.existing().await?;
     let resolved = supervisor.resolve(id, resolution).await;
     resolved.map_err(|error| Failure::about(id, error))?;
     let finding = match resolution {

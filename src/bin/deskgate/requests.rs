@@ -14,7 +14,10 @@ use crate::style::{FAINT, STRONG, say};
 const MAX_ARGUMENT_CHARS: usize = 100;
 
 pub(crate) async fn pending(store: &Store, as_json: bool) -> Result {
-    let requests = store.supervisor("command").await?.pending().await?;
+    let requests = match store.if_any().await? {
+        Some(supervisor) => supervisor.pending().await?,
+        None => Vec::new(),
+    };
     if as_json {
         let list = Value::from_iter(requests.iter().map(to_json));
         say!("{}", escape_invisible(&format!("{list:#}")));
@@ -79,7 +82,7 @@ pub(crate) fn escape_invisible(json: &str) -> String {
 }
 
 pub(crate) async fn approve(store: &Store, id: &RequestId) -> Result {
-    let supervisor = store.supervisor("command").await?;
+    let supervisor = store.existing().await?;
     let approved = supervisor.approve(id).await;
     approved.map_err(|error| Failure::about(id, error))?;
     say!("Approved {id}. It runs once: now if its call still waits, or else when it is repeated.");
@@ -87,7 +90,7 @@ pub(crate) async fn approve(store: &Store, id: &RequestId) -> Result {
 }
 
 pub(crate) async fn reject(store: &Store, id: &RequestId, reason: Option<&str>) -> Result {
-    let supervisor = store.supervisor("command").await?;
+    let supervisor = store.existing().await?;
     let rejected = supervisor.reject(id, reason.unwrap_or_default()).await;
     rejected.map_err(|error| Failure::about(id, error))?;
     say!("Rejected {id}.");

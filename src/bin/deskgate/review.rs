@@ -55,7 +55,7 @@ pub(crate) async fn review(store: &Store) -> Result {
 
 async fn review_each(store: &Store) -> Result {
     let mut review = Review {
-        supervisor: store.supervisor("review").await?,
+        supervisor: store.existing_or_new("review").await?,
         keyboard: Keyboard::new(),
     };
     let mut skipped = Vec::new();

@@ -6,7 +6,10 @@ use std::path::PathBuf;
 use deskgate::Supervisor;
 
 use crate::failure::{Failure, Result};
-use crate::style::shown;
+use crate::style::{BAD, NOTE, say, shown};
+
+/// How the audit log names every command but `review`.
+pub(crate) const CHANNEL: &str = "command";
 
 pub(crate) struct Store(Option<PathBuf>);
 
@@ -26,20 +29,47 @@ impl Store {
     }
 
     /// The person's handle. The audit log credits its decisions to them, through `channel`.
-    pub(crate) async fn supervisor(&self, channel: &str) -> Result<Supervisor> {
+    async fn supervisor(&self, channel: &str) -> Result<Supervisor> {
         let supervisor = Supervisor::open(self.path()?).await?;
         Ok(supervisor.acting_as(&user(), channel))
     }
 
-    /// As [`supervisor`](Self::supervisor), where a new, empty store would mislead.
-    pub(crate) async fn existing(&self, channel: &str) -> Result<Supervisor> {
-        if let Ok(false) = self.path()?.try_exists() {
-            return Err(Failure::Said(format!(
-                "there is no store at {}; --store or DESKGATE_STORE must name the gateway's",
-                self.name()?
-            )));
+    /// For a command that is of use before any gateway has started.
+    pub(crate) async fn existing_or_new(&self, channel: &str) -> Result<Supervisor> {
+        let is_new = self.absence()?.is_some();
+        let supervisor = self.supervisor(channel).await?;
+        if is_new {
+            let name = self.name()?;
+            say!("{BAD}{name} is new, so no running gateway uses it.{BAD:#} Check --store.");
         }
-        self.supervisor(channel).await
+        Ok(supervisor)
+    }
+
+    /// For a command that a new, empty store would make misleading.
+    pub(crate) async fn existing(&self) -> Result<Supervisor> {
+        match self.absence()? {
+            Some(message) => Err(Failure::Said(message)),
+            None => self.supervisor(CHANNEL).await,
+        }
+    }
+
+    /// For a command that only looks, and for which no store is an answer too.
+    pub(crate) async fn if_any(&self) -> Result<Option<Supervisor>> {
+        let Some(message) = self.absence()? else {
+            return self.supervisor(CHANNEL).await.map(Some);
+        };
+        anstream::eprintln!("{NOTE}note:{NOTE:#} {message}");
+        Ok(None)
+    }
+
+    /// What to tell the person, if there is no store.
+    fn absence(&self) -> Result<Option<String>> {
+        let (name, exists) = (self.name()?, self.path()?.try_exists());
+        Ok(matches!(exists, Ok(false)).then(|| {
+            format!(
+                "there is no store at {name}; --store or DESKGATE_STORE must name the gateway's"
+            )
+        }))
     }
 }
 
