@@ -43,6 +43,35 @@ on_both_stores! {
         assert_fails!(world.governor.preview(action).await, Error::InvalidInput { field, .. } if field == "postcondition");
     }
 
+    async fn a_process_key_or_window_is_expected_only_of_an_action_that_names_it(setup) {
+        use deskgate::contracts::Subject::{Process, Registry, Window};
+        let world = setup.open().await;
+        let key = |path: &str| Registry { path: path.into(), name: "Theme".into() };
+        let cases = [
+            (json!({"pid": 7}), Process { pid: 7 }, Process { pid: 8 }),
+            (json!({"key": "HKCU/Notes"}), key("HKCU/Notes"), key("HKCU/Bank")),
+            (json!({"window": 7}), Window { window_id: 7 }, Window { window_id: 8 }),
+        ];
+        for (arguments, named, other) in cases {
+            let expecting = |subject| {
+                let gone = ActionPostcondition::new(subject, Expected::Absent).unwrap();
+                call("script", arguments.clone()).to_builder().postcondition(gone).build().unwrap()
+            };
+            drop(world.pending(expecting(named)).await);
+            assert_fails!(world.governor.preview(expecting(other)).await, Error::InvalidInput { field, .. } if field == "postcondition");
+        }
+    }
+
+    async fn a_claimed_window_must_be_the_one_in_the_arguments(setup) {
+        let world = setup.open().await;
+        let claiming = |window: u64| {
+            let target = deskgate::contracts::TargetEvidence::new("Notes", "seen").window(window);
+            click("Notes").to_builder().argument("window", 7).target(target).build().unwrap()
+        };
+        drop(world.allowed(claiming(7)).await);
+        assert_fails!(world.governor.preview(claiming(8)).await, Error::InvalidInput { field, .. } if field == "target.window_id");
+    }
+
     async fn an_approved_overwrite_does_not_destroy_a_later_edit(setup) {
         let world = setup.open().await;
         let action = overwrite("/desk/a", "x");

@@ -2,7 +2,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use deskgate::contracts::{DataLabel, ExecutionMode, Provenance, TargetEvidence};
+use deskgate::contracts::{DataLabel, Decision, ExecutionMode, Provenance, TargetEvidence};
 
 use crate::world::*;
 
@@ -34,6 +34,15 @@ on_both_stores! {
         assert_eq!(world.blocked(shadow).await.blocker(), Blocker::ShadowMutation);
         assert!(world.supervisor.pending().await.unwrap().is_empty());
         assert_eq!(world.events().await, [Event::Proposed, Event::Proposed]);
+    }
+
+    async fn the_target_is_read_only_for_a_mutation_that_may_run(setup) {
+        let world = setup.open().await;
+        drop(world.blocked(write("/desk/forbidden", "x")).await);
+        drop(world.allowed(read("/desk/a")).await);
+        assert_eq!(world.desk.0.read_backs.load(SeqCst), 0);
+        drop(world.allowed(write("/desk/a", "x")).await);
+        assert_eq!(world.desk.0.read_backs.load(SeqCst), 1);
     }
 
     async fn policy_is_asked_again_at_dispatch(setup) {
@@ -121,5 +130,22 @@ async fn no_policy_lets_an_action_reach_the_store_or_change_the_policy_file() {
         write(&in_store("notes.txt"), "x"),
     ] {
         drop(world.allowed(harmless).await);
+    }
+}
+
+#[tokio::test]
+async fn a_folder_far_above_a_protected_store_is_asked_about_unless_it_is_denied() {
+    let home = std::env::home_dir().unwrap();
+    let desk = Setup::in_memory().open().await.desk;
+    let rulings = [
+        (Ruling::allow("lax"), Decision::Confirm),
+        (Ruling::deny("strict"), Decision::Deny),
+    ];
+    for (ruling, expected) in rulings {
+        let runtime = LocalRuntime::builder(desk.clone(), move |_: &Proposal<'_>| ruling.clone());
+        let (runtime, _) = runtime.protect_store(home.join("absent.db")).in_memory();
+        let governor = Governor::open(runtime, identity("main")).await.unwrap();
+        let preview = governor.preview(write(home.to_str().unwrap(), "x")).await;
+        assert_eq!(preview.unwrap().policy().decision, expected);
     }
 }

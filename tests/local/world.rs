@@ -37,6 +37,7 @@ pub(crate) struct DeskState {
     pub(crate) revisions: Mutex<Vec<Option<u64>>>,
     pub(crate) window_owner: Mutex<String>,
     pub(crate) is_unreadable: AtomicBool,
+    pub(crate) read_backs: AtomicUsize,
     pub(crate) waiting: AtomicUsize,
     pub(crate) go_on: Semaphore,
 }
@@ -119,6 +120,7 @@ impl Actuator for Desk {
     }
 
     async fn read_back(&self, probe: Probe<'_>) -> Result<Reading, ActuatorError> {
+        self.0.read_backs.fetch_add(1, SeqCst);
         if self.0.is_unreadable.load(SeqCst) {
             return Err(ActuatorError::failed("access denied"));
         }
@@ -195,6 +197,7 @@ impl Setup {
             revisions: Mutex::default(),
             window_owner: Mutex::default(),
             is_unreadable: AtomicBool::new(false),
+            read_backs: AtomicUsize::new(0),
             waiting: AtomicUsize::new(0),
             go_on: Semaphore::new(0),
         }));
