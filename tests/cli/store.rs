@@ -52,3 +52,13 @@ fn stop_and_review_say_when_they_make_the_store() {
         assert!(!site.run(&[command]).contains(WARNING));
     }
 }
+
+#[test]
+fn a_stop_takes_effect_though_nobody_reads_its_output() {
+    let site = Site::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let stopped = site.command(&["stop"]).stdout(writer).status().unwrap();
+    assert!(stopped.success());
+    assert_has(&site.run(&["status"]), "state       stopped");
+}

@@ -8,10 +8,15 @@ use crate::store::{CHANNEL, Store};
 use crate::style::{BAD, GOOD, counted, say};
 
 pub(crate) async fn stop(store: &Store) -> Result {
-    let supervisor = store.existing_or_new(CHANNEL).await?;
+    let is_new = store.is_absent()?;
+    let supervisor = store.supervisor(CHANNEL).await?;
+    // Before anything is said, since a closed pipe ends the command.
     supervisor.emergency_stop().await?;
     let (name, running) = (store.name()?, supervisor.status().await?.running);
     say!("Stopped: nothing more runs through {name} until `deskgate resume`.");
+    if is_new {
+        store.say_it_is_new()?;
+    }
     if !running.is_empty() {
         say!("Already running, and not called back:");
     }

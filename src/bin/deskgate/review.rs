@@ -54,10 +54,14 @@ pub(crate) async fn review(store: &Store) -> Result {
 }
 
 async fn review_each(store: &Store) -> Result {
+    let is_new = store.is_absent()?;
     let mut review = Review {
-        supervisor: store.existing_or_new("review").await?,
+        supervisor: store.supervisor("review").await?,
         keyboard: Keyboard::new(),
     };
+    if is_new {
+        store.say_it_is_new()?;
+    }
     let mut skipped = Vec::new();
     loop {
         let supervisor = &review.supervisor;

@@ -28,48 +28,45 @@ impl Store {
         self.path().map(|path| shown(path))
     }
 
-    /// The person's handle. The audit log credits its decisions to them, through `channel`.
-    async fn supervisor(&self, channel: &str) -> Result<Supervisor> {
+    pub(crate) fn is_absent(&self) -> Result<bool> {
+        Ok(matches!(self.path()?.try_exists(), Ok(false)))
+    }
+
+    /// The person's handle, on a store that is made if it is absent. The audit log credits its
+    /// decisions to them, through `channel`.
+    pub(crate) async fn supervisor(&self, channel: &str) -> Result<Supervisor> {
         let supervisor = Supervisor::open(self.path()?).await?;
         Ok(supervisor.acting_as(&user(), channel))
     }
 
-    /// For a command that is of use before any gateway has started.
-    pub(crate) async fn existing_or_new(&self, channel: &str) -> Result<Supervisor> {
-        let is_new = self.absence()?.is_some();
-        let supervisor = self.supervisor(channel).await?;
-        if is_new {
-            let name = self.name()?;
-            say!("{BAD}{name} is new, so no running gateway uses it.{BAD:#} Check --store.");
-        }
-        Ok(supervisor)
-    }
-
     /// For a command that a new, empty store would make misleading.
     pub(crate) async fn existing(&self) -> Result<Supervisor> {
-        match self.absence()? {
-            Some(message) => Err(Failure::Said(message)),
-            None => self.supervisor(CHANNEL).await,
+        if self.is_absent()? {
+            return Err(Failure::Said(self.absence()?));
         }
+        self.supervisor(CHANNEL).await
     }
 
     /// For a command that only looks, and for which no store is an answer too.
     pub(crate) async fn if_any(&self) -> Result<Option<Supervisor>> {
-        let Some(message) = self.absence()? else {
-            return self.supervisor(CHANNEL).await.map(Some);
-        };
-        anstream::eprintln!("{NOTE}note:{NOTE:#} {message}");
-        Ok(None)
+        if self.is_absent()? {
+            anstream::eprintln!("{NOTE}note:{NOTE:#} {}", self.absence()?);
+            return Ok(None);
+        }
+        self.supervisor(CHANNEL).await.map(Some)
     }
 
-    /// What to tell the person, if there is no store.
-    fn absence(&self) -> Result<Option<String>> {
-        let (name, exists) = (self.name()?, self.path()?.try_exists());
-        Ok(matches!(exists, Ok(false)).then(|| {
-            format!(
-                "there is no store at {name}; --store or DESKGATE_STORE must name the gateway's"
-            )
-        }))
+    pub(crate) fn say_it_is_new(&self) -> Result {
+        let name = self.name()?;
+        say!("{BAD}{name} is new, so no running gateway uses it.{BAD:#} Check --store.");
+        Ok(())
+    }
+
+    fn absence(&self) -> Result<String> {
+        Ok(format!(
+            "there is no store at {}; --store or DESKGATE_STORE must name the gateway's",
+            self.name()?
+        ))
     }
 }
 
