@@ -74,7 +74,12 @@ impl<A: Actuator> Shared<A> {
     fn protecting_own_files(&self, classification: &Classification, ruling: Ruling) -> Ruling {
         // Resolving paths takes system calls, and there may be no file to protect.
         let exposure = LazyCell::new(|| Exposure::of(classification));
-        let store = self.store_files.iter();
+        let store = self
+            .books
+            .store
+            .files()
+            .iter()
+            .chain(&self.other_store_files);
         let store = store.map(|file| exposure.reach(file)).max();
         let policy = (self.policy_file.iter())
             .filter(|_| classification.class.is_mutation())

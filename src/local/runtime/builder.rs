@@ -15,7 +15,7 @@ pub struct LocalRuntimeBuilder<A> {
     policy: Box<dyn Policy>,
     limits: Limits,
     clock: Arc<dyn Clock>,
-    store_files: Vec<PathBuf>,
+    other_store_files: Vec<PathBuf>,
 }
 
 impl<A: Actuator> LocalRuntimeBuilder<A> {
@@ -25,7 +25,7 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
             policy,
             limits: Limits::default(),
             clock: Arc::new(SystemClock),
-            store_files: Vec::new(),
+            other_store_files: Vec::new(),
         }
     }
 
@@ -47,7 +47,7 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
     #[cfg(feature = "sqlite")]
     pub fn protect_store(mut self, path: impl AsRef<Path>) -> Self {
         let files = crate::local::store::with_companions(locate(path.as_ref()).as_path());
-        self.store_files.extend(files);
+        self.other_store_files.extend(files);
         self
     }
 
@@ -75,9 +75,8 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
             policy,
             limits,
             clock,
-            mut store_files,
+            other_store_files,
         } = self;
-        store_files.extend_from_slice(store.files());
         let books = Books {
             store: Arc::new(store),
             clock,
@@ -87,7 +86,7 @@ impl<A: Actuator> LocalRuntimeBuilder<A> {
             actuator,
             policy_digest: policy.digest(),
             policy_file: policy.source().map(locate),
-            store_files,
+            other_store_files,
             policy,
             limits,
             books: books.clone(),

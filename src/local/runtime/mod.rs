@@ -41,7 +41,7 @@ struct Shared<A> {
     policy: Box<dyn Policy>,
     policy_digest: PolicyDigest,
     policy_file: Option<TouchedPath>,
-    store_files: Vec<PathBuf>,
+    other_store_files: Vec<PathBuf>,
     limits: Limits,
     books: Books,
 }
