@@ -10,10 +10,13 @@ use deskgate::local::{Limits, PolicyFile};
 use deskgate::mcp::McpActuator;
 use deskgate::{ComputerUseError, Effect, Resumed, Route};
 use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::fmt::format::FmtSpan;
 
-use crate::desk::{Desk, FAILED, Folder, Trace, UNVERIFIED, VERIFIED, action, said};
+use crate::desk::{Desk, FAILED, Folder, UNVERIFIED, VERIFIED, action, said};
 use crate::page::Page;
 use crate::support::{assert_profile_is_complete, require_runner};
+use crate::trace::Trace;
 
 fn playwright(folder: &Folder) -> Command {
     require_runner();
@@ -171,7 +174,7 @@ async fn a_rejected_or_stale_submit_never_reaches_the_pages_server() {
 async fn a_typed_password_is_asked_about_and_appears_in_no_log_or_error() {
     const PASSWORD: &str = "correct-horse";
     let (folder, page, trace) = (Folder::new(), Page::serve().await, Trace::default());
-    let _capture = trace.capture();
+    let _capture = trace.capture(Level::TRACE, FmtSpan::NONE);
     let desk = open(&folder, &page).await;
 
     let pending = desk

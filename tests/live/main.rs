@@ -10,3 +10,5 @@ mod file_cases;
 mod files;
 mod page;
 mod support;
+#[path = "../states/trace.rs"]
+mod trace;

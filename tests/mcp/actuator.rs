@@ -7,9 +7,12 @@ use deskgate::mcp::profile::{Builtin, Profile, Server};
 use deskgate::mcp::{Connection, McpActuator};
 use deskgate::{Action, Actuator, ComputerUseError, Effect, Route};
 use serde_json::json;
+use tracing::Level;
+use tracing_subscriber::fmt::format::FmtSpan;
 
-use crate::desk::{Desk, FAILED, Trace, UNVERIFIED, action, said};
+use crate::desk::{Desk, FAILED, UNVERIFIED, action, said};
 use crate::support::Scene;
+use crate::trace::Trace;
 
 async fn impatient(connection: Connection) -> Desk {
     let mut limits = Limits::default();
@@ -194,7 +197,7 @@ async fn a_server_that_has_gone_performs_nothing() {
 #[tokio::test]
 async fn a_secret_is_asked_about_and_appears_in_no_trace_log_or_error() {
     let (scene, trace) = (Scene::new(), Trace::default());
-    let _capture = trace.capture();
+    let _capture = trace.capture(Level::TRACE, FmtSpan::NONE);
     let server = scene
         .actuator(&["--noisy", "--name", "hunter", "--token", "hunter2"])
         .await;

@@ -2,9 +2,7 @@
 
 #![allow(dead_code, reason = "each suite uses a part of this")]
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
 
 use deskgate::local::{Classification, DefaultPolicy, Limits, Policy};
 use deskgate::mcp::McpActuator;
@@ -121,34 +119,5 @@ impl Folder {
 
     pub(crate) fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.root.join(name)
-    }
-}
-
-/// All that is traced on this thread, by any crate and at any level.
-#[derive(Clone, Default)]
-pub(crate) struct Trace(Arc<Mutex<Vec<u8>>>);
-
-impl Trace {
-    pub(crate) fn capture(&self) -> impl Sized + use<> {
-        let sink = self.clone();
-        let subscriber = tracing_subscriber::fmt().with_max_level(tracing::Level::TRACE);
-        let subscriber = subscriber.with_writer(move || sink.clone()).finish();
-        // With only one subscriber, `tracing` lets another test's thread cache "nobody listens".
-        let second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
-        (tracing::subscriber::set_default(subscriber), second)
-    }
-
-    pub(crate) fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0.lock().unwrap()).into_owned()
-    }
-}
-
-impl Write for Trace {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
     }
 }

@@ -10,4 +10,6 @@ mod names;
 mod own_files;
 mod process;
 mod support;
+#[path = "../states/trace.rs"]
+mod trace;
 mod zavora;

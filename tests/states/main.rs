@@ -20,5 +20,7 @@ mod secrets;
 mod spans;
 mod sweep;
 mod time_limits;
+#[cfg(feature = "tracing")]
+mod trace;
 mod validators;
 mod wire;

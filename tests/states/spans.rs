@@ -1,41 +1,21 @@
 //! Each runtime call has a span, inside one that carries the host's ids.
 
-use std::io::{self, Write};
-use std::sync::{Arc, Mutex};
-
+use tracing::Level;
 use tracing_subscriber::fmt::format::FmtSpan;
 
 use crate::support::*;
-
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
+use crate::trace::Trace;
 
 #[tokio::test]
 async fn every_call_of_an_action_carries_the_hosts_ids_and_no_arguments() {
     let world = World::of(identity().tenant("acme").correlation("trace-9")).await;
-    let log = Log::default();
-    let writer = log.clone();
-    let subscriber = tracing_subscriber::fmt()
-        .with_span_events(FmtSpan::NEW)
-        .with_writer(move || writer.clone());
-    // With only one subscriber, `tracing` lets another test's thread cache "nobody listens".
-    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
-    let _listening = tracing::subscriber::set_default(subscriber.finish());
+    let trace = Trace::default();
+    let _capture = trace.capture(Level::INFO, FmtSpan::NEW);
 
     let action = action();
     let _ = world.governor.run(action.clone()).await.unwrap();
 
-    let log = String::from_utf8(log.0.lock().unwrap().clone()).unwrap();
+    let log = trace.text();
     let ids = format!(
         "action{{action_id={} tool=save session_id=session-1 principal_id=ada tenant_id=acme \
          agent_id=clerk execution_group_id=office correlation_id=trace-9}}",
